@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"cmp"
+	"time"
+)
+
+// Source is where tables come from: one folder, a folder for each tenant, or both.
+type Source struct {
+	Name         string
+	Folder       string // absolute; empty if every tenant has its own
+	TenantColumn string // the column that a tenant's name fills; set if there are Tenants
+	Tenants      []Tenant
+	Settings     Settings
+	Settle       time.Duration // how long a file must rest before an unattended load takes it
+	At           Position
+}
+
+// Tenant is one entry of a source's tenants. Without a Folder it only gives
+// settings, to the files whose path supplies its name as the tenant column.
+type Tenant struct {
+	Name     string
+	Folder   string // absolute
+	Settings Settings
+}
+
+// Settings say how files are spelled. A zero field is inherited, or else detected.
+type Settings struct {
+	Nulls      []string // nil is inherited; the default is [""]
+	Format     Format   // empty means by extension
+	Delimiter  string   // one character
+	Encoding   string
+	Decimal    string // "." or ","
+	DateFormat string // in strptime's notation
+	Timezone   string // IANA name, for timestamptz values without an offset; the default is UTC
+	Sheet      string
+	HeaderRow  int // counted from 1
+}
+
+// Over returns s, with base filling what s leaves unsaid. A tenant's settings
+// go over its table's, and those over the source's.
+func (s Settings) Over(base Settings) Settings {
+	if s.Nulls == nil {
+		s.Nulls = base.Nulls
+	}
+	s.Format = cmp.Or(s.Format, base.Format)
+	s.Delimiter = cmp.Or(s.Delimiter, base.Delimiter)
+	s.Encoding = cmp.Or(s.Encoding, base.Encoding)
+	s.Decimal = cmp.Or(s.Decimal, base.Decimal)
+	s.DateFormat = cmp.Or(s.DateFormat, base.DateFormat)
+	s.Timezone = cmp.Or(s.Timezone, base.Timezone)
+	s.Sheet = cmp.Or(s.Sheet, base.Sheet)
+	s.HeaderRow = cmp.Or(s.HeaderRow, base.HeaderRow)
+	return s
+}
+
+// Format is a kind of file.
+type Format string
+
+// The formats, as the configuration spells them.
+const (
+	FormatCSV       Format = "csv"
+	FormatTSV       Format = "tsv"
+	FormatXLSX      Format = "xlsx"
+	FormatJSON      Format = "json"
+	FormatJSONLines Format = "jsonl"
+	FormatParquet   Format = "parquet"
+	FormatDocument  Format = "document"
+)
+
+// Changes says how a source reports change.
+type Changes string
+
+// The ways to report change, as the configuration spells them.
+const (
+	Snapshot Changes = "snapshot"
+	Append   Changes = "append"
+)

@@ -1,0 +1,85 @@
+package catalog
+
+import "slices"
+
+// Limits of a table's definition.
+const (
+	MaxColumns = 4096
+	// MaxLinks bounds a table's references and unique constraints together:
+	// each is one bit of a stored row, and the key is another.
+	MaxLinks = 62
+	// ReservedSuffix ends the names of the columns that staging adds, and no declared name.
+	ReservedSuffix = "$"
+)
+
+// Table is a warehouse table, with where it comes from and the rules that its rows must keep.
+type Table struct {
+	Name        string
+	Source      *Source
+	From        string // a path pattern with {column}, * and **
+	Changes     Changes
+	DeletedWhen Expression // over the source's text; only with Append
+	Settings    Settings
+
+	Columns    []*Column
+	Key        []*Column // empty for a multiset
+	Uniques    [][]*Column
+	References []*Reference
+	Checks     []*Check
+	Fragment   Fragmentation
+
+	Threshold    Limit
+	Thresholds   map[string]Limit // by fragment
+	MaxThreshold *Limit           // the most that a tenant may set for itself
+	MaxDeletes   Limit
+	Weight       float64
+	At           Position
+}
+
+// Column returns the column of that name, or nil.
+func (t *Table) Column(name string) *Column {
+	i := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return t.Columns[i]
+}
+
+// Column is a declared column.
+type Column struct {
+	Name     string
+	Type     Type
+	NotNull  bool       // also true of every key column
+	FromPath bool       // the path, or the source's tenant column, supplies it
+	From     []string   // its names at the source, or JSON paths; empty means Name
+	Format   string     // in strptime's notation
+	Optional bool       // a source may lack it
+	Expr     Expression // computes it from the source's text
+	Decline  *float64   // its own or its table's; nil means the observed rate
+	At       Position
+}
+
+// Names returns the names of columns.
+func Names(columns []*Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Reference says that Columns of Child match the key of Parent, in order.
+type Reference struct {
+	Name          string
+	Child, Parent *Table
+	Columns       []*Column
+	Warn          bool // reported, but rejects nothing
+	At            Position
+}
+
+// Check is a condition that each row must not make false.
+type Check struct {
+	Name      string
+	Condition Expression
+	Warn      bool // reported, but rejects nothing
+}

@@ -1,0 +1,86 @@
+// Package report holds what Bulkhead tells its users. The JSON form of these types is public.
+package report
+
+import "time"
+
+// State is what the gate decided for a fragment.
+type State string
+
+// The states, in the order in which the gate tries them.
+const (
+	Failed    State = "failed"
+	Held      State = "held"
+	Waiting   State = "waiting"
+	Published State = "published"
+)
+
+// Hold is the kind of reason for which a fragment is not published.
+type Hold string
+
+// The kinds of reason.
+const (
+	HoldRead     Hold = "read"     // its last read failed
+	HoldErrors   Hold = "errors"   // its errors exceed its threshold
+	HoldDeletes  Hold = "deletes"  // too many keys are gone, and approve lets them through
+	HoldParent   Hold = "parent"   // it refers to keys that are not yet published
+	HoldTogether Hold = "together" // the tenant is not published in another table
+)
+
+// Status is the state of the warehouse after a cycle. Cycle is 0 before the first.
+type Status struct {
+	Cycle              int64      `json:"cycle"`
+	LoadedAt           *time.Time `json:"loaded_at"`
+	Completeness       float64    `json:"completeness"`
+	CompletenessBySize float64    `json:"completeness_by_size"`
+	Validity           float64    `json:"validity"`
+	Timeliness         float64    `json:"timeliness"`
+	Tables             []Table    `json:"tables"`
+}
+
+// Table is the status of one table.
+type Table struct {
+	Table        string     `json:"table"`
+	Completeness float64    `json:"completeness"`
+	Validity     float64    `json:"validity"`
+	Timeliness   float64    `json:"timeliness"`
+	Fragments    []Fragment `json:"fragments"`
+}
+
+// Fragment is the status of one fragment of one table.
+type Fragment struct {
+	Fragment string `json:"fragment"`
+	State    State  `json:"state"`
+	Reason   string `json:"reason"`
+	// Holds has every kind of reason that applies; the first decided State.
+	Holds    []Hold  `json:"holds,omitempty"`
+	WaitsFor *Target `json:"waits_for,omitempty"`
+	// Threshold is the one in force now; Reason has the one that the last cycle used.
+	Threshold  string `json:"threshold"`
+	SourceRows int64  `json:"source_rows"`
+	// Errors includes SharedErrors: unreadable lines in a file from which the fragment would lose rows.
+	Errors        int64 `json:"errors"`
+	SharedErrors  int64 `json:"shared_errors,omitempty"`
+	Warnings      int64 `json:"warnings"`
+	PublishedRows int64 `json:"published_rows"`
+	PendingRows   int64 `json:"pending_rows"` // valid, but not yet in the warehouse
+	RetainedRows  int64 `json:"retained_rows"`
+	// Deletes is how many published keys are gone from the source and not yet approved.
+	Deletes      int64       `json:"deletes,omitempty"`
+	PublishedAt  *time.Time  `json:"published_at"`
+	Completeness float64     `json:"completeness"`
+	Validity     float64     `json:"validity"`
+	Timeliness   float64     `json:"timeliness"`
+	Rules        []RuleCount `json:"rules,omitempty"` // of its errors, commonest first
+}
+
+// Target names a fragment of a table.
+type Target struct {
+	Table    string `json:"table"`
+	Fragment string `json:"fragment"`
+}
+
+// RuleCount is how many rows break a rule.
+type RuleCount struct {
+	Rule string `json:"rule"`
+	Rows int64  `json:"rows"`
+}

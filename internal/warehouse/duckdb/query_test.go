@@ -1,0 +1,158 @@
+package duckdb
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type result struct {
+	columns []Column
+	rows    [][]Value
+}
+
+func (r *result) Columns(columns []Column) error { r.columns = columns; return nil }
+func (r *result) Row(values []Value) error       { r.rows = append(r.rows, slices.Clone(values)); return nil }
+
+func connect(t *testing.T) *sql.Conn {
+	t.Helper()
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	conn, err := db.Conn(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	const setup = `SET enable_external_access = false; SET preserve_insertion_order = false; SET TimeZone = 'Asia/Tokyo';
+		CREATE TABLE t AS SELECT 1 AS id`
+	if _, err := conn.ExecContext(t.Context(), setup); err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+func mustQuery(t *testing.T, conn *sql.Conn, text string) result {
+	t.Helper()
+	var r result
+	if err := Query(t.Context(), conn, text, &r); err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return r
+}
+
+func TestEveryTypeIsWrittenExactly(t *testing.T) {
+	conn := connect(t)
+	for expression, want := range map[string]Value{
+		`NULL`:                                {},
+		`NULL::int[]`:                         {},
+		`''`:                                  {Text, ""},
+		`true`:                                {Boolean, "true"},
+		`12345678901234567.89::decimal(19,2)`: {Number, "12345678901234567.89"},
+		`5::decimal(7,2)`:                     {Number, "5.00"},
+		`(-0.5)::decimal(2,2)`:                {Number, "-0.50"},
+		`(1::hugeint << 100)`:                 {Number, "1267650600228229401496703205376"},
+		`0.1::double`:                         {Number, "0.1"},
+		`0.1::float`:                          {Number, "0.1"},
+		`'nan'::double`:                       {Text, "NaN"},
+		`'-inf'::double`:                      {Text, "-Infinity"},
+		`date '2024-01-31'`:                   {Text, "2024-01-31"},
+		`date 'infinity'`:                     {Text, "infinity"},
+		`date '0044-03-15 (BC)'`:              {Text, "-0043-03-15"},
+		`timestamp '2024-01-31 09:30:00'`:     {Text, "2024-01-31T09:30:00"},
+		`'2024-01-31 09:30:00.000000001'::timestamp_ns`:         {Text, "2024-01-31T09:30:00.000000001"},
+		`timestamptz '2024-01-31 09:30:00.25+01'`:               {Text, "2024-01-31T08:30:00.25Z"},
+		`timestamptz 'infinity'`:                                {Text, "infinity"},
+		`timestamptz '-infinity'`:                               {Text, "-infinity"},
+		`time '24:00:00'`:                                       {Text, "24:00:00"},
+		`timetz '09:30:00+01'`:                                  {Text, "09:30:00+01:00"},
+		`interval '1 month 2 days 3 hours'`:                     {Text, "1 month 2 days 03:00:00"},
+		`'00000000-0000-0000-0000-0000000000AB'::uuid`:          {Text, "00000000-0000-0000-0000-0000000000ab"},
+		`'a\x00\xFF'::blob`:                                     {Text, `a\x00\xFF`},
+		`'b'::enum('a, (', 'b')`:                                {Text, "b"},
+		`'{"z": 12345678901234567.89, "a": 1}'::json`:           {JSON, `{"z": 12345678901234567.89, "a": 1}`},
+		`'"quoted"'::json`:                                      {JSON, `"quoted"`},
+		`[1.50, NULL]`:                                          {JSON, `[1.50,null]`},
+		`[['nan'::double]]::double[1][1]`:                       {JSON, `[["NaN"]]`},
+		`(1, timestamptz '2024-01-31 00:00:00Z')`:               {JSON, `{"1":1,"2":"2024-01-31T00:00:00Z"}`},
+		`map {2: ['<'], 1: []}`:                                 {JSON, `{"2":["<"],"1":[]}`},
+		`{z: timestamp '2024-01-31', "a "" b, (": '[1]'::json}`: {JSON, `{"z":"2024-01-31T00:00:00","a \" b, (":[1]}`},
+	} {
+		if got := mustQuery(t, conn, "SELECT "+expression).rows[0][0]; got != want {
+			t.Errorf("%s = %v, want %v", expression, got, want)
+		}
+	}
+}
+
+func TestEveryTypeOfTheEngineCanBeRead(t *testing.T) {
+	if r := mustQuery(t, connect(t), "FROM test_all_types()"); len(r.rows) != 3 {
+		t.Errorf("got %d rows, want the least, the greatest and null", len(r.rows))
+	}
+}
+
+func TestReadingStatementsRun(t *testing.T) {
+	conn := connect(t)
+	for _, text := range []string{
+		"FROM t;", "select * from t; -- done", "/* a /* b */ */ DESCRIBE t", "SHOW TABLES", "SUMMARIZE t", "VALUES (1)",
+		"WITH u AS (FROM t) FROM u", "PIVOT t ON id IN (1) USING count(*)", "select '; drop table t'",
+		"EXPLAIN FROM t", "-- why?\nexplain analyze FROM t", "EXPLAIN (FORMAT json) FROM t", "EXPLAIN (FROM t)",
+	} {
+		if r := mustQuery(t, conn, text); len(r.rows) != 1 {
+			t.Errorf("%s gave %d rows, want 1", text, len(r.rows))
+		}
+	}
+}
+
+func TestOtherStatementsAreRefusedAndDoNotRun(t *testing.T) {
+	conn := connect(t)
+	for text, want := range map[string]string{
+		"insert into t values (2)":                "INSERT is not allowed",
+		"DELETE FROM t; SELECT 1":                 "DELETE is not allowed",
+		"SELECT 1; DELETE FROM t":                 "one statement that only reads",
+		"WITH u AS (FROM t) INSERT INTO t FROM u": "one statement that only reads",
+		"SELECT 1; SELECT 2":                      "has 2 statements",
+		"COPY t TO 'out.csv'":                     "COPY is not allowed",
+		"SET threads = 1":                         "SET is not allowed",
+		"ATTACH ':memory:' AS other":              "ATTACH is not allowed",
+		"EXPLAIN ANALYZE DELETE FROM t":           "DELETE is not allowed",
+		"EXPLAIN (ANALYZE) /**/ DELETE FROM t":    "DELETE is not allowed",
+		"EXPLAIN SELECT 1; DELETE FROM t":         "one statement that only reads",
+		"PIVOT t ON id":                           "lists its values",
+		" ; -- nothing":                           "empty",
+		"SELECT $1":                               "parameter",
+	} {
+		err := Query(t.Context(), conn, text, &result{})
+		if refused, ok := errors.AsType[*RefusedError](err); !ok || !strings.Contains(refused.Reason, want) {
+			t.Errorf("%s: got %v, want a refusal with %q", text, err, want)
+		}
+	}
+	if got := mustQuery(t, conn, "SELECT count(*) FROM t").rows[0][0].Text; got != "1" {
+		t.Errorf("t has %s rows, want 1", got)
+	}
+}
+
+func TestMistakesAreReportedInTheUsersText(t *testing.T) {
+	conn := connect(t)
+	for text, want := range map[string]string{"SELEC 1": `"SELEC"`, "SELECT idd FROM t": "LINE 1: SELECT idd FROM t"} {
+		if err := Query(t.Context(), conn, text, &result{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestNamesAndOrderAreKept(t *testing.T) {
+	r := mustQuery(t, connect(t), "SELECT i AS a, 'x' AS a FROM range(300000) r(i) ORDER BY i DESC")
+	if want := []Column{{Name: "a", Kind: Number}, {Name: "a", Kind: Text}}; !slices.Equal(r.columns, want) {
+		t.Errorf("columns = %v, want %v", r.columns, want)
+	}
+	for i, row := range r.rows {
+		if row[0].Text != fmt.Sprint(299999-i) {
+			t.Fatalf("row %d is %v", i, row)
+		}
+	}
+}

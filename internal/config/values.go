@@ -1,0 +1,188 @@
+package config
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+)
+
+// The readers in this file return the zero value, or the fallback, for a node
+// that is left out or has a mistake.
+
+// spelling returns a scalar as it is written, whatever type YAML would give it.
+func (r *reader) spelling(n *node) (string, bool) {
+	if !n.usable() {
+		return "", false
+	}
+	if n.kind != scalar {
+		r.errorf(n.at, "%s must be a single value; put it in quotes if the brackets are part of it", subject(n))
+		return "", false
+	}
+	return n.text, true
+}
+
+// text is spelling for a value that must not be empty.
+func (r *reader) text(n *node) (string, bool) {
+	text, ok := r.spelling(n)
+	if ok && strings.TrimSpace(text) == "" {
+		r.errorf(n.at, "%s has no value; give it one, or remove it", subject(n))
+		return "", false
+	}
+	return text, ok
+}
+
+// invalid notes a scalar that is not what its key takes.
+func (r *reader) invalid(n *node, remedy string) {
+	r.errorf(n.at, "%s cannot be %s; %s", subject(n), quote(n.text), remedy)
+}
+
+// choice reads one of a few words, in any case.
+func (r *reader) choice(n *node, among ...string) string {
+	text, ok := r.text(n)
+	if !ok {
+		return ""
+	}
+	if word := strings.ToLower(text); slices.Contains(among, word) {
+		return word
+	}
+	r.errorf(n.at, "%s cannot be %s%s", subject(n), quote(text), r.choices(text, among))
+	return ""
+}
+
+func (r *reader) boolean(n *node) bool {
+	text, ok := r.text(n)
+	if !ok {
+		return false
+	}
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true
+	case "false", "no", "off":
+		return false
+	}
+	r.invalid(n, "write true or false")
+	return false
+}
+
+var decimalNumber = regexp.MustCompile(`^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+
+// parseNumber reads a finite number that is not negative.
+func parseNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	return number, err == nil && decimalNumber.MatchString(text)
+}
+
+func (r *reader) number(n *node, fallback float64) float64 {
+	text, ok := r.text(n)
+	if !ok {
+		return fallback
+	}
+	number, ok := parseNumber(text)
+	if !ok {
+		r.invalid(n, "write a number that is 0 or more, like 1 or 2.5")
+		return fallback
+	}
+	return number
+}
+
+// share reads a part of a whole, as a fraction or a percentage.
+func (r *reader) share(n *node) *float64 {
+	text, ok := r.text(n)
+	if !ok {
+		return nil
+	}
+	digits, percent := strings.CutSuffix(text, "%")
+	share, ok := parseNumber(strings.TrimSpace(digits))
+	if percent {
+		share /= 100
+	}
+	if !ok || share > 1 {
+		r.invalid(n, "write a share between 0 and 1, like 0.0006 or 0.06%")
+		return nil
+	}
+	return &share
+}
+
+func (r *reader) limit(n *node, fallback catalog.Limit) catalog.Limit {
+	text, ok := r.text(n)
+	if !ok {
+		return fallback
+	}
+	limit, err := catalog.ParseLimit(clip(text))
+	if err != nil {
+		r.errorf(n.at, "%v", err)
+	}
+	return limit
+}
+
+// parseDuration adds days to the units that Go knows.
+func parseDuration(text string) (time.Duration, bool) {
+	const day, maxDays = 24 * time.Hour, 100_000
+	text = strings.ReplaceAll(text, " ", "")
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		days, ok := parseNumber(digits)
+		return time.Duration(days * float64(day)), ok && days <= maxDays
+	}
+	duration, err := time.ParseDuration(text)
+	return duration, err == nil && duration >= 0
+}
+
+func (r *reader) duration(n *node, fallback time.Duration) time.Duration {
+	text, ok := r.text(n)
+	if !ok {
+		return fallback
+	}
+	duration, ok := parseDuration(text)
+	if !ok {
+		r.invalid(n, "write a duration with its unit, like 500ms, 30s, 5m, 1h or 1d")
+		return fallback
+	}
+	return duration
+}
+
+var (
+	sizeSpelling = regexp.MustCompile(`^([\d.]+) *([kmgt]i?b)$`)
+	sizeUnits    = map[string]float64{
+		"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	}
+)
+
+// size reads a number of bytes.
+func (r *reader) size(n *node) int64 {
+	text, ok := r.text(n)
+	if !ok {
+		return 0
+	}
+	if m := sizeSpelling.FindStringSubmatch(strings.ToLower(text)); m != nil {
+		count, ok := parseNumber(m[1])
+		if bytes := count * sizeUnits[m[2]]; ok && bytes >= 1 && bytes < math.MaxInt64 {
+			return int64(bytes)
+		}
+	}
+	r.invalid(n, "write a size with its unit, like 512MB or 2GiB")
+	return 0
+}
+
+func (r *reader) expression(n *node) catalog.Expression {
+	sql, ok := r.text(n)
+	if !ok {
+		return catalog.Expression{}
+	}
+	return catalog.Expression{SQL: strings.TrimSpace(sql), At: n.at}
+}
+
+// timeFormat reads a format in strptime's notation.
+func (r *reader) timeFormat(n *node) string {
+	format, ok := r.text(n)
+	if ok && !strings.Contains(format, "%") {
+		r.invalid(n, `write it in strptime's notation, like "%d.%m.%Y" for 31.01.2024`)
+		return ""
+	}
+	return format
+}

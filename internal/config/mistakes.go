@@ -15,9 +15,9 @@ import (
 
 const (
 	maxShown = 20 // mistakes that are reported
-	// maxKept bounds the work spent on a hopeless file. It is well above maxShown
+	// maxNoted bounds the work spent on a hopeless file. It is well above maxShown
 	// because mistakes are not found in the order of the file.
-	maxKept   = 200
+	maxNoted  = 200
 	maxQuoted = 80 // characters of the user's text in a message
 	maxListed = 20 // choices in a message
 )
@@ -25,16 +25,20 @@ const (
 // mistakes collects what is wrong with a file.
 type mistakes struct {
 	found []catalog.Error
+	noted int // repeats included
 }
 
-func (m *mistakes) full() bool { return len(m.found) >= maxKept }
+func (m *mistakes) full() bool { return m.noted >= maxNoted }
 
-// errorf notes a mistake. Each place gets one, however many aliases lead to it.
+// errorf notes a mistake. It is kept once, however many aliases lead to it.
 func (m *mistakes) errorf(at catalog.Position, format string, args ...any) {
-	if m.full() || slices.ContainsFunc(m.found, func(e catalog.Error) bool { return e.At == at }) {
+	if m.full() {
 		return
 	}
-	m.found = append(m.found, catalog.Error{At: at, Message: fmt.Sprintf(format, args...)})
+	m.noted++
+	if e := (catalog.Error{At: at, Message: fmt.Sprintf(format, args...)}); !slices.Contains(m.found, e) {
+		m.found = append(m.found, e)
+	}
 }
 
 // unsupported notes a feature that this version does not have.

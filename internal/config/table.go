@@ -85,6 +85,7 @@ func (r *reader) columnList(t *tableDraft, n *node) []*catalog.Column {
 	}
 	if ok && n.kind == scalar && strings.Contains(n.text, ",") && t.columns.byName[n.text] == nil {
 		r.errorf(n.at, "several columns need brackets; write them like [a, b]")
+		return nil
 	}
 	var columns []*catalog.Column
 	seen := map[*columnDraft]bool{}
@@ -120,7 +121,7 @@ func (r *reader) origin(t *tableDraft) {
 	if !ok {
 		return
 	}
-	if name := source.TenantColumn; name != "" && !slices.Contains(placeholders, name) {
+	if name := source.TenantColumn; name != "" && len(source.Tenants) > 0 && !slices.Contains(placeholders, name) {
 		if source.Folder != "" {
 			r.errorf(from.at, "source %s tells its tenants apart by %s, so from must hold {%s}; add it, or read this table from a source without tenants",
 				quote(source.Name), quote(name), clip(name))

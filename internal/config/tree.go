@@ -61,6 +61,9 @@ func buildTree(file string, top *yaml.Node, m *mistakes) (*node, error) {
 	return root, b.refusal
 }
 
+// Word processors and mail programs curl quotes, which would then be part of the value.
+var curlyQuoted = regexp.MustCompile(`^[“”„‘].*[“”’]$`)
+
 func (b *treeBuilder) build(y *yaml.Node, label string) *node {
 	n := &node{at: catalog.Position{File: b.file, Line: y.Line, Column: y.Column}, label: label}
 	if y.Kind == yaml.AliasNode {
@@ -73,6 +76,8 @@ func (b *treeBuilder) build(y *yaml.Node, label string) *node {
 	switch {
 	case y.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(y.Tag, "!!"):
 		b.errorf(n.at, "YAML reads a value that starts with ! as a tag; put it in quotes")
+	case isPlain(y) && curlyQuoted.MatchString(y.Value):
+		b.errorf(n.at, "%s", curlyQuotes)
 	case y.Kind == yaml.ScalarNode:
 		n.kind, n.text, n.plain = scalar, y.Value, isPlain(y)
 	case y.Kind == yaml.SequenceNode:
@@ -92,7 +97,7 @@ func (b *treeBuilder) build(y *yaml.Node, label string) *node {
 func (b *treeBuilder) alias(n *node, target *yaml.Node) *node {
 	anchor := b.anchors[target]
 	if anchor.node == nil {
-		b.errorf(n.at, "this alias stands inside its own anchor, or one that has a mistake; write the value out")
+		b.errorf(n.at, "this alias stands inside its own anchor; write the value out")
 		return n
 	}
 	if !b.charge(n.at, anchor.size) {

@@ -141,7 +141,10 @@ func lineOf(text []byte, number int) string {
 	return ""
 }
 
-const quotePattern = `a path with { or * needs quotes in YAML; write it like from: "{institution}/student.csv"`
+const (
+	quotePattern = `a path with { or * needs quotes in YAML; write it like from: "{institution}/student.csv"`
+	curlyQuotes  = `YAML does not know curly quotes; put straight ones (") around the value`
+)
 
 // pitfalls are things that users write and YAML forbids. Each pattern is tried
 // on the line as far as the character at which the parser stopped.
@@ -153,7 +156,7 @@ var pitfalls = []struct {
 	{regexp.MustCompile(`\$\{$`), `a value with ${…} needs quotes inside braces; write it like "${NAME}"`},
 	{regexp.MustCompile(`\bfrom:\s+(\*|\{\w[^{}:,]*\}\s?.|[^\s"'{\[,$][^\s,]*\{)$`), quotePattern},
 	{regexp.MustCompile(`:\s+[%,@|>` + "`" + `]$`), `a value that starts with this character needs quotes in YAML; write it like "%d.%m.%Y" or ","`},
-	{regexp.MustCompile(`[“”‘’]`), `YAML does not know curly quotes; write straight ones (")`},
+	{regexp.MustCompile(`[:,\[] ?[“„‘]`), curlyQuotes},
 }
 
 func explain(cause *yaml.LoadError, line string, at catalog.Position) string {

@@ -1,10 +1,15 @@
 // Package suggest finds the spelling that a user most likely meant.
 package suggest
 
-import "unicode"
+import (
+	"slices"
+	"unicode"
+)
 
-// maxLength bounds the work: nobody types a longer name by hand.
-const maxLength = 256
+const (
+	maxLength = 256 // bounds the work: nobody types a longer name by hand
+	maxEdits  = 3
+)
 
 // Near returns the entry of among that word is a likely misspelling of. Case,
 // spaces, hyphens and underscores are ignored. Of equals, the first wins.
@@ -39,7 +44,7 @@ func Tail(word string, among []string) string {
 }
 
 // allowance is how many edits still count as a slip between words of these lengths.
-func allowance(a, b int) int { return min(max(a, b)/3, 3) }
+func allowance(a, b int) int { return min(max(a, b)/3, maxEdits) }
 
 func fold(word string) []rune {
 	folded := make([]rune, 0, len(word))
@@ -52,7 +57,12 @@ func fold(word string) []rune {
 }
 
 // distance counts the insertions, deletions, replacements and swaps of neighbours between a and b.
+// It stops counting once they are more than maxEdits.
 func distance(a, b []rune) int {
+	// Generated names share long prefixes, which cost no edits.
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
 	n := len(b) + 1
 	rows := make([]int, 3*n)
 	older, last, row := rows[:n], rows[n:2*n], rows[2*n:]
@@ -70,6 +80,9 @@ func distance(a, b []rune) int {
 			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
 				row[j] = min(row[j], older[j-2]+1)
 			}
+		}
+		if slices.Min(row) > maxEdits {
+			return maxEdits + 1
 		}
 		older, last, row = last, row, older
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -23,6 +22,8 @@ import (
 const (
 	maxBytes = 4 << 20
 	maxDepth = 64
+	// maxEntries is judged by lines and commas, before the parser spends seconds on millions of tiny values.
+	maxEntries = 300_000
 	// These two count an alias as a copy of what it stands for.
 	maxValues        = 1_000_000
 	maxExpandedBytes = 32 << 20
@@ -75,24 +76,48 @@ func decode(path string, data []byte) ([]byte, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 
-	at.Line, at.Column = 1, 1
-	for rest := text; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		rest = rest[size:]
-		switch {
-		case r == '\n':
-			at.Line, at.Column = at.Line+1, 0
-		case r == utf8.RuneError && size == 1:
-			return nil, catalog.Errorf(at, "this character is not UTF-8; save the file as UTF-8")
-		case r != '\t' && unicode.IsControl(r):
-			return nil, catalog.Errorf(at, "here is the control character %U; remove it, or save the file as UTF-8 text", r)
+	entries := 0
+	for line := range bytes.Lines(text) {
+		at.Line++
+		if err := checkCharacters(at, line); err != nil {
+			return nil, err
 		}
-		at.Column++
+		if content := bytes.TrimSpace(line); len(content) > 0 && content[0] != '#' {
+			entries += 1 + bytes.Count(content[:len(content)-1], []byte(","))
+		}
+		if entries > maxEntries {
+			at.Column = 1
+			return nil, catalog.Errorf(at, "the configuration passes the limit of %d entries here; check that this is the right file, or split the project", maxEntries)
+		}
 	}
 	if json.Valid(text) {
 		text = jsonAsYAML(text)
 	}
 	return text, nil
+}
+
+const noBreakSpace = '\u00a0'
+
+// checkCharacters finds what is in a line that an editor may not show.
+func checkCharacters(at catalog.Position, line []byte) error {
+	spaceMatters, inText := true, false // in the indentation and after a key's colon
+	for len(line) > 0 {
+		r, size := utf8.DecodeRune(line)
+		line = line[size:]
+		at.Column++
+		switch {
+		case r == utf8.RuneError && size == 1:
+			return catalog.Errorf(at, "this character is not UTF-8; save the file as UTF-8")
+		case r != '\t' && r != '\n' && unicode.IsControl(r):
+			return catalog.Errorf(at, "here is the control character %U; remove it, or save the file as UTF-8 text", r)
+		case r == noBreakSpace && spaceMatters && !inText:
+			return catalog.Errorf(at, "this is a no-break space, as in text copied from a web page; replace it with a plain space")
+		case r == '"' || r == '\'' || r == '#':
+			inText = true
+		}
+		spaceMatters = r == ':' || spaceMatters && r == ' '
+	}
+	return nil
 }
 
 // An escaped backslash is matched too, so that what follows it is not taken for an escape.
@@ -115,74 +140,3 @@ func jsonAsYAML(text []byte) []byte {
 func isBlank(n *yaml.Node) bool { return isPlain(n) && n.Value == "" }
 
 func isPlain(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
-
-// syntaxError words the parser's complaint. It never shows the line, which may hold a password.
-func syntaxError(at catalog.Position, text []byte, err error) error {
-	cause, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return catalog.Errorf(at, "this is not valid YAML: %v", err)
-	}
-	mark := cause.Mark
-	if strings.Contains(cause.Message, "end of stream") || strings.Contains(cause.ContextMsg, "simple key") {
-		mark = cause.ContextMark // the parser gave up far from the mistake
-	}
-	if mark.Line > 0 {
-		at.Line, at.Column = mark.Line, max(mark.Column, 1)
-	}
-	return &catalog.Error{At: at, Message: explain(cause, lineOf(text, at.Line), at)}
-}
-
-func lineOf(text []byte, number int) string {
-	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
-			return strings.TrimSuffix(string(line), "\n")
-		}
-	}
-	return ""
-}
-
-const (
-	quotePattern = `a path with { or * needs quotes in YAML; write it like from: "{institution}/student.csv"`
-	curlyQuotes  = `YAML does not know curly quotes; put straight ones (") around the value`
-)
-
-// pitfalls are things that users write and YAML forbids. Each pattern is tried
-// on the line as far as the character at which the parser stopped.
-var pitfalls = []struct {
-	before  *regexp.Regexp
-	message string
-}{
-	{regexp.MustCompile(`^ *\t\s*\S?$`), "this line is indented with a tab, which YAML forbids; indent with spaces"},
-	{regexp.MustCompile(`\$\{$`), `a value with ${…} needs quotes inside braces; write it like "${NAME}"`},
-	{regexp.MustCompile(`\bfrom:\s+(\*|\{\w[^{}:,]*\}\s?.|[^\s"'{\[,$][^\s,]*\{)$`), quotePattern},
-	{regexp.MustCompile(`:\s+[%,@|>` + "`" + `]$`), `a value that starts with this character needs quotes in YAML; write it like "%d.%m.%Y" or ","`},
-	{regexp.MustCompile(`[:,\[] ?[“„‘]`), curlyQuotes},
-}
-
-func explain(cause *yaml.LoadError, line string, at catalog.Position) string {
-	if strings.Contains(cause.Message, "max depth") {
-		return tooDeep
-	}
-	characters := []rune(line)
-	before := string(characters[:min(at.Column, len(characters))])
-	for _, p := range pitfalls {
-		if p.before.MatchString(before) {
-			return p.message
-		}
-	}
-	const invalid = "this is not valid YAML: "
-	switch context := cause.ContextMsg; {
-	case strings.Contains(cause.Message, "unknown anchor"):
-		return "this alias has no anchor above it; define one with &NAME, or put the value in quotes if it is text"
-	case strings.Contains(cause.Message, "end of stream"):
-		return "this quote is never closed; close it"
-	case strings.Contains(cause.Message, "escape"), strings.Contains(cause.Message, "hexadecimal"):
-		return "a backslash inside double quotes starts an escape; use single quotes"
-	case strings.Contains(context, "simple key"):
-		return invalid + "expected a key with a colon and a space after it"
-	case strings.Contains(context, "flow") && cause.ContextMark.Line > 0:
-		return fmt.Sprintf("%s%s; close the bracket at line %d, column %d, or put quotes around a value that holds a comma, a bracket or a quote",
-			invalid, cause.Message, cause.ContextMark.Line, cause.ContextMark.Column)
-	}
-	return invalid + cause.Message + "; check the indentation, and put quotes around a whole value that holds a colon or starts with a quote"
-}

@@ -1,0 +1,155 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/causes"
+	"github.com/bulkhead/bulkhead/internal/cli/tty"
+	"github.com/bulkhead/bulkhead/internal/report"
+)
+
+const (
+	maxGroups  = 20
+	valueWidth = 40
+	rowWidth   = 160 // of a row's values, on a screen with no edge
+)
+
+// Causes writes error rows by their root cause. Unless all is set, only the largest groups are written.
+func (p Page) Causes(cat *catalog.Catalog, groups []causes.Group, filter report.ErrorFilter, all bool) {
+	noun, command := "error", filtered("errors", filter.Table, filter.Fragment)
+	if filter.Warnings {
+		noun, command = "warning", append(command, "--warnings")
+	}
+	if len(groups) == 0 {
+		p.Linef("No %ss%s.", noun, scope(filter))
+		return
+	}
+	var rows, roots, shown int64
+	for _, g := range groups {
+		rows, roots = rows+g.Rows, roots+g.Causes
+	}
+	title := Count(rows, noun) + scope(filter)
+	if roots != rows {
+		title += ", from " + Count(roots, "root cause")
+	}
+	p.Linef("%s.", p.Paint(tty.Bold, title))
+	for i, g := range groups {
+		p.Linef("")
+		if i == maxGroups && !all {
+			p.Linef("And %s of cause.", Count(len(groups)-i, "smaller kind"))
+			break
+		}
+		p.group(cat, g)
+		shown += int64(len(g.Examples))
+	}
+	if shown < roots {
+		p.Linef("\nEvery cause: %s", p.Command(append(command, "--all")...))
+		p.Linef("Every row:   %s", p.Command(append(command, "--csv")...))
+	}
+}
+
+func scope(filter report.ErrorFilter) string {
+	text := ""
+	for _, part := range []string{filter.Table, filter.Fragment} {
+		if part != "" {
+			text = cmp.Or(text, " in") + " " + name(part)
+		}
+	}
+	return text
+}
+
+func (p Page) group(cat *catalog.Catalog, g causes.Group) {
+	rules := message(strings.Join(g.Rules, ", "))
+	title := Count(g.Causes, name(g.Table)+" row") + pick(g.Causes, " breaks ", " break ") + rules
+	if g.Missing {
+		title = Count(g.Causes, "key") + pick(g.Causes, " is", " are") + " missing from " + name(g.Table) + " (" + rules + ")"
+	}
+	title = p.Paint(tty.Bold, title)
+	if len(g.Dependents) > 0 {
+		title += "; " + dependents(g.Dependents, pick(g.Causes, "it", "them"))
+	}
+	p.Linef("%s", title)
+	fragments := make([]string, len(g.Fragments))
+	for i, f := range g.Fragments {
+		fragments[i] = fmt.Sprintf("%s (%s)", name(f.Name), Count(f.Rows, "row"))
+	}
+	p.Linef("  In %s", some(fragments, 5))
+	for _, cause := range g.Examples {
+		if g.Missing {
+			p.Linef("  %s, first needed at %s", keyText(cat.Table(g.Table), cause.MissingKey), p.place(cause.Row))
+		} else {
+			p.Linef("  %s: %s", p.place(cause.Row), message(cause.Row.Message))
+			p.evidence(cat.Table(cause.Row.Table), cause.Row)
+		}
+		if len(cause.Dependents) > 0 && g.Causes > 1 {
+			p.Linef("      %s", dependents(cause.Dependents, "it"))
+		}
+	}
+	if more := g.Causes - int64(len(g.Examples)); more > 0 {
+		p.Linef("  and %s more", Number(more))
+	}
+}
+
+func dependents(counts []causes.Count, object string) string {
+	var total int64
+	parts := make([]string, len(counts))
+	for i, c := range counts {
+		parts[i], total = Count(c.Rows, name(c.Name)+" row"), total+c.Rows
+	}
+	return some(parts, 3) + pick(total, " depends on ", " depend on ") + object
+}
+
+func (p Page) place(row report.ErrorRow) string {
+	text := tty.Safe(cmp.Or(row.File, row.Table))
+	switch {
+	case row.Sheet != "":
+		text += ", sheet " + name(row.Sheet) + ", " + cmp.Or(row.Cell, fmt.Sprint("row ", row.Line))
+	case row.Line > 0:
+		text += fmt.Sprint(":", row.Line)
+	}
+	return p.Paint(tty.Cyan, text)
+}
+
+// evidence writes the row's cells, or the line that could not be split.
+func (p Page) evidence(table *catalog.Table, row report.ErrorRow) {
+	const margin = "      "
+	text := row.Text
+	if text == "" && table != nil {
+		var cells []string
+		for _, c := range table.Columns {
+			if value, ok := row.Values[c.Name]; ok {
+				cells = append(cells, cell(c.Name, value))
+			}
+		}
+		text = strings.Join(cells, " ")
+	}
+	if text != "" {
+		width := max(cmp.Or(p.Columns, rowWidth)-len(margin), valueWidth)
+		p.Linef("%s%s", margin, p.Paint(tty.Faint, tty.Clip(text, width)))
+	}
+	if len(row.CountedAgainst) > 0 {
+		p.Linef("%sAlso counted against %s", margin, message(some(row.CountedAgainst, 5)))
+	}
+}
+
+func cell(column, value string) string {
+	value = tty.Clip(value, valueWidth)
+	if value == "" || strings.ContainsAny(value, ` "=`) {
+		value = `"` + strings.ReplaceAll(value, `"`, `\"`) + `"`
+	}
+	return name(column) + "=" + value
+}
+
+func keyText(table *catalog.Table, key []string) string {
+	if table == nil || len(table.Key) != len(key) {
+		return message(strings.Join(key, ", "))
+	}
+	cells := make([]string, len(key))
+	for i, value := range key {
+		cells[i] = cell(table.Key[i].Name, value)
+	}
+	return strings.Join(cells, " ")
+}

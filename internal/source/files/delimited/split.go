@@ -1,0 +1,194 @@
+package delimited
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/source/files/record"
+)
+
+const (
+	unclosedQuote = "a quote opens a cell and does not close it"
+	strayQuote    = `a quoted cell has text after its closing quote; a quote inside it must be written twice ("")`
+)
+
+// Split finds the cells of the block's records.
+func (d *Decoder) Split(b *record.Block) error {
+	if err := d.stream.BreakInvalid(b); err != nil {
+		return err
+	}
+	delimiter := d.cutter.delimiter
+	simple := len(delimiter) == 1
+	quoteless := bytes.IndexByte(b.Bytes, '"') < 0
+	b.Bytes = append(b.Bytes, make([]byte, 8)...) // splitSimple reads whole words
+	for row, span := range b.Rows {
+		if b.IsBroken(row) ||
+			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) && d.splitSimple(b, row, delimiter[0]) {
+			continue
+		}
+		why := d.splitRow(b, row, nextCell)
+		if why == strayQuote && d.dialect.Delimiter == "\t" {
+			why = d.splitRow(b, row, nextBareCell) // most writers of TSV never quote
+		}
+		if why != "" {
+			b.Break(row, why)
+		}
+	}
+	for f, column := range d.binding.Columns {
+		if column < 0 {
+			b.BlankField(f)
+		}
+	}
+	for _, pair := range d.copies {
+		copy(b.Field(pair[0]), b.Field(pair[1]))
+	}
+	return nil
+}
+
+// splitSimple splits a row without quotes, eight bytes at a time. It gives up unless the row has just the header's cells.
+func (d *Decoder) splitSimple(b *record.Block, row int, delimiter byte) bool {
+	const low = 0x7f7f7f7f7f7f7f7f
+	pattern := uint64(delimiter) * 0x0101010101010101
+	data, slots, cells := b.Bytes, d.slots, b.Cells[min(row, len(b.Cells)):]
+	start := b.Rows[row].Start
+	end, column := start+b.Rows[row].Len, 0
+	for at := start; at < end; at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:]) ^ pattern
+		for found := ^((word&low + low) | word | low); found != 0; found &= found - 1 {
+			i := at + uint32(bits.TrailingZeros64(found)>>3)
+			if i >= end {
+				break
+			}
+			if column >= len(slots)-1 {
+				return false
+			}
+			if slot := slots[column]; slot >= 0 {
+				cells[slot] = record.Cell{Span: source.Span{Start: start, Len: i - start}}
+			}
+			start, column = i+1, column+1
+		}
+	}
+	if slot := slots[column]; slot >= 0 {
+		cells[slot] = record.Cell{Span: source.Span{Start: start, Len: end - start}}
+	}
+	return column == len(slots)-1
+}
+
+// splitRow splits any row, or says why it cannot.
+func (d *Decoder) splitRow(b *record.Block, row int, next func(line, delimiter []byte) piece) (why string) {
+	span := b.Rows[row]
+	line, count, overflows := b.At(span), 0, false
+	for at := 0; at <= len(line); count++ {
+		p := next(line[at:], d.cutter.delimiter)
+		switch {
+		case p.fault != "":
+			return p.fault
+		case count >= len(d.slots):
+			overflows = overflows || len(bytes.TrimSpace(line[at:][p.start:p.end])) > 0
+		case d.slots[count] >= 0:
+			cell := source.Span{Start: span.Start + uint32(at+p.start), Len: uint32(p.end - p.start)}
+			if p.escaped {
+				start := len(b.Bytes)
+				b.Bytes = appendUnescaped(b.Bytes, b.At(cell))
+				cell = source.Span{Start: uint32(start), Len: uint32(len(b.Bytes) - start)}
+			}
+			b.Cells[d.slots[count]+row] = record.Cell{Span: cell}
+		}
+		at += p.next
+	}
+	if overflows || !d.cutter.fits(count) {
+		return fmt.Sprintf("the line has %s, but the header has %d", cells(count), d.dialect.Cells)
+	}
+	return ""
+}
+
+// piece is the first cell of a line.
+type piece struct {
+	start, end int  // of its text
+	next       int  // of the next cell; past the line's end if there is none
+	escaped    bool // its text has doubled quotes
+	fault      string
+}
+
+func nextBareCell(line, delimiter []byte) piece {
+	end := bytes.Index(line, delimiter)
+	if end < 0 {
+		end = len(line)
+	}
+	return piece{end: end, next: end + len(delimiter)}
+}
+
+func nextCell(line, delimiter []byte) piece {
+	if len(line) == 0 || line[0] != '"' {
+		return nextBareCell(line, delimiter)
+	}
+	p := piece{start: 1, end: 1}
+	for {
+		i := bytes.IndexByte(line[p.end:], '"')
+		if i < 0 {
+			return piece{fault: unclosedQuote}
+		}
+		if p.end += i; p.end+1 == len(line) || line[p.end+1] != '"' {
+			break
+		}
+		p.end, p.escaped = p.end+2, true
+	}
+	rest := skipPadding(line[p.end+1:], delimiter)
+	if len(rest) > 0 && !bytes.HasPrefix(rest, delimiter) {
+		return piece{fault: strayQuote}
+	}
+	p.next = len(line) - len(rest) + len(delimiter)
+	return p
+}
+
+// skipPadding passes the spaces that may follow a closing quote.
+func skipPadding(rest, delimiter []byte) []byte {
+	for len(rest) > 0 && rest[0] == ' ' && delimiter[0] != ' ' {
+		rest = rest[1:]
+	}
+	return rest
+}
+
+func appendUnescaped(dst, quoted []byte) []byte {
+	for {
+		i := bytes.IndexByte(quoted, '"')
+		if i < 0 {
+			return append(dst, quoted...)
+		}
+		dst, quoted = append(dst, quoted[:i+1]...), quoted[i+2:]
+	}
+}
+
+// countCells returns 0 for a line whose quotes are not sound.
+func countCells(line, delimiter []byte) int {
+	count := 0
+	for at := 0; at <= len(line); count++ {
+		p := nextCell(line[at:], delimiter)
+		if p.fault != "" {
+			return 0
+		}
+		at += p.next
+	}
+	return count
+}
+
+// splitStrings returns up to most cells of a line, taking a quote that is not sound as text.
+func splitStrings(line, delimiter []byte, most int) []string {
+	var row []string
+	all := string(line)
+	for at := 0; at <= len(line) && len(row) < most; {
+		p := nextCell(line[at:], delimiter)
+		if p.fault != "" {
+			p = nextBareCell(line[at:], delimiter)
+		}
+		cell := all[at:][p.start:p.end]
+		if p.escaped {
+			cell = string(appendUnescaped(nil, []byte(cell)))
+		}
+		row, at = append(row, cell), at+p.next
+	}
+	return row
+}

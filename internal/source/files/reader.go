@@ -1,0 +1,178 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/source/files/record"
+)
+
+// mostChanges is how often a file is read again because it changed meanwhile.
+const mostChanges = 2
+
+var (
+	errInFlight = errors.New("the file changed while it was being read; load again once it is completely written")
+	blocks      = sync.Pool{New: func() any { return new(record.Block) }}
+)
+
+// reader is one attempt to read a file. Only cutting rows is done under its
+// lock; splitting and typing them is left to each caller of Next.
+type reader struct {
+	ctx      context.Context //nolint:containedctx // Next takes none
+	unit     *unit
+	plan     *plan
+	typers   []typer
+	paths    []pathValue // for each column
+	file     *file
+	digest   string // of the file's ends, if it may grow
+	growth   record.Growth
+	decoding decoding
+	detector *detector
+
+	mu       sync.Mutex
+	consumed int64 // the offset that batches have accounted for
+	err      error
+}
+
+func newReader(ctx context.Context, u *unit) (r *reader, err error) {
+	r = &reader{ctx: ctx, unit: u}
+	if r.plan, r.typers, err = u.source.prepare(ctx, u.profile); err != nil {
+		return nil, err
+	}
+	if r.file, err = openFile(u.path); err != nil {
+		return nil, err
+	}
+	if err := r.start(); err != nil {
+		r.file.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) start() (err error) {
+	u := r.unit
+	if err := r.file.outwaitTick(r.ctx); err != nil {
+		return err
+	}
+	o := opener{file: r.file, name: u.name, settings: u.profile.Settings, fields: r.plan.fields, resume: u.resume, fallback: u.fallback}
+	inFlight := u.unattended && (!u.settled || r.file.stamp != u.listed)
+	if u.appends() && (u.resume != nil || canGrow(u.name, u.profile.Format)) {
+		o.growth = record.Growth{Expected: true, LeaveOpen: inFlight}
+		r.digest = r.file.digest(r.file.stamp.size)
+	} else if inFlight {
+		return errInFlight
+	}
+	if u.resume != nil {
+		if !r.file.continues(u.resume) {
+			return errInFlight
+		}
+		o.growth.FromLine, r.consumed = u.resume.Line, u.resume.Offset
+	}
+	r.growth = o.growth
+	if r.decoding, err = o.open(r.ctx); err != nil {
+		return r.explain(err)
+	}
+	r.paths = make([]pathValue, len(r.typers))
+	for i, c := range u.source.table.Columns {
+		if c.FromPath {
+			r.paths[i] = readPathValue(c, u.values[c.Name])
+		}
+	}
+	r.detector = newDetector(u, r.typers, r.decoding.style())
+	return nil
+}
+
+// explain turns a failure into ErrAgain where another attempt may do better.
+func (r *reader) explain(err error) error {
+	switch {
+	case r.ctx.Err() != nil:
+		return r.ctx.Err()
+	case errors.Is(err, errNotUTF8):
+		r.unit.fallback = true
+		return source.ErrAgain
+	}
+	if changed := r.checkUnchanged(); changed != nil {
+		return changed
+	}
+	return err
+}
+
+// checkUnchanged fails if the bytes that were read may not all be of one version of the file.
+func (r *reader) checkUnchanged() error {
+	info, err := r.file.handle.Stat()
+	if err != nil {
+		return err
+	}
+	then, now := r.file.stamp, stampOf(info)
+	if now == then || r.digest != "" && now.size > then.size && r.file.digest(then.size) == r.digest {
+		return nil
+	}
+	u := r.unit
+	if u.changes == mostChanges {
+		return errInFlight
+	}
+	u.lessons = lessons{changes: u.changes + 1}
+	return source.ErrAgain
+}
+
+// Next fills a batch.
+func (r *reader) Next(batch *source.Batch) error {
+	b, _ := blocks.Get().(*record.Block)
+	defer func() {
+		b.Batch = nil
+		blocks.Put(b)
+	}()
+	b.Reset(batch, r.plan.width)
+	if err := r.cut(b); err != nil {
+		return err
+	}
+	err := r.decoding.Split(b)
+	if err == nil && r.plan.program != nil {
+		err = r.compute(b)
+	}
+	if err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.stop(err)
+	}
+	r.typeBlock(b)
+	return nil
+}
+
+func (r *reader) cut(b *record.Block) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return r.err
+	}
+	if err := r.ctx.Err(); err != nil {
+		return r.stop(err)
+	}
+	if err := r.decoding.Cut(b); err != nil {
+		return r.stop(err)
+	}
+	if b.Len == 0 {
+		return io.EOF
+	}
+	position := max(r.consumed, r.file.position.Load())
+	b.Consumed, r.consumed = position-r.consumed, position
+	return nil
+}
+
+// stop makes the first failure that of every later call. The lock is held.
+func (r *reader) stop(err error) error {
+	if r.err == nil {
+		r.err = r.explain(err)
+	}
+	return r.err
+}
+
+// Close releases the file.
+func (r *reader) Close() error {
+	err := r.decoding.Close()
+	r.file.close()
+	return err
+}

@@ -25,7 +25,7 @@ type ErrorRow struct {
 
 	// Key is the row's key as plain text, or nil if it has no readable one.
 	Key    []string `json:"-"`
-	Faults []Fault  `json:"-"` // one for each of Rules
+	Faults []Fault  `json:"-"` // one for each of Rules, less a not_null that only echoes a type error
 }
 
 // Fault is one rule that a row breaks.

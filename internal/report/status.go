@@ -22,6 +22,7 @@ const (
 	HoldRead     Hold = "read"     // its last read failed
 	HoldErrors   Hold = "errors"   // its errors exceed its threshold
 	HoldDeletes  Hold = "deletes"  // too many keys are gone, and approve lets them through
+	HoldApproved Hold = "approved" // those deletes are approved, and the next load applies them
 	HoldParent   Hold = "parent"   // it refers to keys that are not yet published
 	HoldTogether Hold = "together" // the tenant is not published in another table
 )

@@ -7,6 +7,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -88,6 +89,19 @@ type Reader interface {
 // ErrAgain, from Next or Finish, asks for the rows given so far to be dropped
 // and the unit to be opened again: the reader has learnt how to read it.
 var ErrAgain = errors.New("the file must be read again")
+
+// MaxAttempts bounds how often a unit is opened in one cycle.
+const MaxAttempts = 8
+
+// Guard turns a panic into an error, so that one tenant's file cannot stop the others' load.
+func Guard(read func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the file could not be read (%v); export it again", cause)
+		}
+	}()
+	return read()
+}
 
 // Receipt is what a finished read leaves. It is stored with the rows that were read.
 type Receipt struct {

@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2"
+)
+
+// Explain adds the remedy to those of the engine's errors that have one.
+func Explain(err error) error {
+	var failure *duckdb.Error
+	switch {
+	case !errors.As(err, &failure):
+		return err
+	case failure.Type == duckdb.ErrorTypeOutOfMemory:
+		return fmt.Errorf("%s; raise memory_limit in the configuration", Cause(err))
+	case strings.Contains(failure.Msg, "No space left on device"):
+		return fmt.Errorf("%s; free some disk space and run the command again", Cause(err))
+	}
+	return err
+}
+
+// Cause is the first line of an engine's error, without its class. The other
+// lines quote SQL that the user did not write.
+func Cause(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	if _, cause, ok := strings.Cut(line, " Error: "); ok {
+		return cause
+	}
+	return line
+}
+
+// IsLocked reports whether a file could not be opened because another process has it.
+func IsLocked(err error) bool { return strings.Contains(err.Error(), "Could not set lock on file") }

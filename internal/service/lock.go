@@ -1,0 +1,84 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const lockPoll = 20 * time.Millisecond
+
+// lock orders the processes that use a warehouse: readers together, a writer
+// alone. DuckDB has such a lock too, but refuses where this one queues. The
+// system releases it when a process dies.
+type lock struct{ file *flock.Flock }
+
+// acquire passes a turnstile first, which a waiting writer keeps shut, so that a stream of readers cannot starve it.
+func acquire(ctx context.Context, warehouse string, write bool, onWait func()) (*lock, error) {
+	if real, err := filepath.EvalSymlinks(warehouse); err == nil {
+		warehouse = real
+	} else if !write && errors.Is(err, fs.ErrNotExist) {
+		return &lock{}, nil
+	}
+	folder := filepath.Dir(warehouse)
+	if write {
+		if err := os.MkdirAll(folder, 0o777); err != nil { //nolint:gosec // the umask decides
+			return nil, fmt.Errorf("make the warehouse's folder: %w", err)
+		}
+	}
+	if onWait == nil {
+		onWait = func() {}
+	}
+	onWait = sync.OnceFunc(onWait)
+
+	turnstile, err := take(ctx, warehouse+".queue", true, onWait)
+	if err == nil {
+		defer turnstile.Close() //nolint:errcheck // nothing was written
+		var file *flock.Flock
+		if file, err = take(ctx, warehouse+".lock", write, onWait); err == nil {
+			return &lock{file}, nil
+		}
+	}
+	// Where a reader may not make the files, DuckDB's own lock still protects it.
+	if !write && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)) {
+		return &lock{}, nil
+	}
+	return nil, fmt.Errorf("lock the warehouse: %w", err)
+}
+
+func take(ctx context.Context, path string, exclusive bool, onWait func()) (*flock.Flock, error) {
+	file := flock.New(path, flock.SetPermissions(0o666))
+	try := file.TryRLock
+	if exclusive {
+		try = file.TryLock
+	}
+	for tries := 0; ; tries++ {
+		if taken, err := try(); taken || err != nil {
+			return file, err
+		}
+		// A reader's moment in the turnstile is not worth a message.
+		if tries > 0 {
+			onWait()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+func (l *lock) release() error {
+	if l.file == nil {
+		return nil
+	}
+	return l.file.Close()
+}

@@ -1,0 +1,112 @@
+// Package service is what the front doors call. It owns a project's warehouse while it is open.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/staging"
+)
+
+// Options say how to open a project.
+type Options struct {
+	// Write is needed to load, to approve and to set thresholds. It keeps every other process out.
+	Write bool
+	// OnWait is called once, if another process has the warehouse.
+	OnWait func()
+	// Trace is told of each statement that staging has run.
+	Trace func(statement string, took time.Duration)
+}
+
+// Service is an open project. Readers may call it beside each other and beside a writer; writers queue.
+type Service struct {
+	catalog *catalog.Catalog
+	options Options
+	lock    *lock
+
+	writing sync.Mutex
+	opening sync.Mutex
+	stored  *staging.Store // nil until the warehouse file is there
+	empty   *staging.Store // what stands for it until then
+}
+
+// UsageError is a request that names something which is not there.
+type UsageError struct{ Message string }
+
+func (e *UsageError) Error() string { return e.Message }
+
+// Open waits its turn for the project's warehouse. It does not make one.
+func Open(ctx context.Context, cat *catalog.Catalog, o Options) (*Service, error) {
+	lock, err := acquire(ctx, cat.Warehouse, o.Write, o.OnWait)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{catalog: cat, options: o, lock: lock}, nil
+}
+
+// Close releases the warehouse, after every call has returned.
+func (s *Service) Close() error {
+	var errs []error
+	for _, store := range []*staging.Store{s.stored, s.empty} {
+		if store != nil {
+			errs = append(errs, store.Close())
+		}
+	}
+	return errors.Join(append(errs, s.lock.release())...)
+}
+
+// store returns the warehouse. If there is none and create is false, it returns an empty one in memory.
+func (s *Service) store(ctx context.Context, create bool) (*staging.Store, error) {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if s.stored != nil {
+		return s.stored, nil
+	}
+	o := staging.Options{MemoryLimit: s.catalog.MemoryLimit, Trace: s.options.Trace}
+	if _, err := os.Stat(s.catalog.Warehouse); create || !errors.Is(err, fs.ErrNotExist) {
+		file := o
+		file.Path, file.ReadOnly = s.catalog.Warehouse, !s.options.Write
+		if s.stored, err = staging.Open(ctx, file); !errors.Is(err, staging.ErrNoStore) {
+			return s.stored, s.explain(ctx, err)
+		}
+	}
+	var err error
+	if s.empty == nil {
+		s.empty, err = staging.Open(ctx, o)
+	}
+	return s.empty, err
+}
+
+func (s *Service) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case engine.IsLocked(err):
+		return fmt.Errorf("another program has the warehouse %s open; close it there, and run the command again (%s)",
+			s.catalog.Warehouse, engine.Cause(err))
+	}
+	return fmt.Errorf("cannot open the warehouse %s: %s", s.catalog.Warehouse, engine.Cause(err))
+}
+
+// write runs a change, after those before it.
+func (s *Service) write(ctx context.Context, create bool, change func(*staging.Store) error) error {
+	if !s.options.Write {
+		return errors.New("the project is open for reading only")
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	store, err := s.store(ctx, create)
+	if err != nil {
+		return err
+	}
+	return change(store)
+}

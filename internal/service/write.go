@@ -1,0 +1,101 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/cycle"
+	"github.com/bulkhead/bulkhead/internal/report"
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/source/files"
+	"github.com/bulkhead/bulkhead/internal/staging"
+	"github.com/bulkhead/bulkhead/internal/suggest"
+)
+
+// LoadOptions say what a load reads, and how.
+type LoadOptions = cycle.Options
+
+// Load runs one cycle.
+func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, err error) {
+	for _, name := range o.Tables {
+		if err := s.checkTable(name); err != nil {
+			return load, err
+		}
+	}
+	err = s.write(ctx, !o.DryRun, func(store *staging.Store) (err error) {
+		load, err = cycle.Run(ctx, store, s.catalog, s.source, o)
+		return err
+	})
+	if drop := (*staging.DropError)(nil); errors.As(err, &drop) {
+		return load, &UsageError{drop.Error()}
+	}
+	return load, err
+}
+
+func (s *Service) source(t *catalog.Table) source.Source { return files.New(t, s.catalog.Tables...) }
+
+func (s *Service) checkTable(name string) error {
+	if s.catalog.Table(name) != nil {
+		return nil
+	}
+	var names []string
+	for _, t := range s.catalog.Tables {
+		names = append(names, t.Name)
+	}
+	return &UsageError{fmt.Sprintf("%s has no table %q%s", s.catalog.File, name, suggest.Tail(name, names))}
+}
+
+// SetThreshold stores a fragment's threshold, which wins over the
+// configuration's from the next cycle. It reports whether the fragment exists yet.
+func (s *Service) SetThreshold(ctx context.Context, table, fragment string, limit catalog.Limit) (known bool, err error) {
+	if err := s.checkTable(table); err != nil {
+		return false, err
+	}
+	err = s.write(ctx, true, func(store *staging.Store) error {
+		state, err := store.State(ctx)
+		if err != nil {
+			return err
+		}
+		_, known = state.Table(table).Fragments[fragment]
+		return store.SetThreshold(ctx, report.Target{Table: table, Fragment: fragment}, &limit)
+	})
+	return known, err
+}
+
+// UnsetThreshold removes a stored threshold, if there is one.
+func (s *Service) UnsetThreshold(ctx context.Context, table, fragment string) error {
+	if err := s.checkTable(table); err != nil {
+		return err
+	}
+	return s.write(ctx, false, func(store *staging.Store) error {
+		return store.SetThreshold(ctx, report.Target{Table: table, Fragment: fragment}, nil)
+	})
+}
+
+// Approve lets the deletes that now hold a fragment through in the next cycle, and returns how many they are.
+func (s *Service) Approve(ctx context.Context, table, fragment string) (deletes int64, err error) {
+	if err := s.checkTable(table); err != nil {
+		return 0, err
+	}
+	err = s.write(ctx, false, func(store *staging.Store) error {
+		state, err := store.State(ctx)
+		if err != nil {
+			return err
+		}
+		stored := state.Table(table)
+		f, ok := stored.Fragments[fragment]
+		if !ok {
+			return &UsageError{fmt.Sprintf("table %s has no fragment %q%s", table, fragment, suggest.Tail(fragment, stored.FragmentNames()))}
+		}
+		if deletes, err = store.Approve(ctx, report.Target{Table: table, Fragment: fragment}); err != nil || deletes > 0 {
+			return err
+		}
+		if deletes = f.Warehouse.Approved; deletes == 0 {
+			return fmt.Errorf("there is nothing to approve: no deletes hold %s %s, which is %s", table, fragment, f.State)
+		}
+		return nil
+	})
+	return deletes, err
+}

@@ -1,0 +1,130 @@
+package staging
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+)
+
+// baseline is the stored rows that files which are sent again are compared
+// with. Each incoming row claims a stored one with its hash, if one is free.
+// Only rows that find none are written, and only unclaimed rows leave the image.
+//
+// It has the rows of several units, so that a row survives the renaming of its file.
+type baseline struct {
+	mu   sync.Mutex
+	rows []storedRow
+	// slots is an open hash table of positions in rows, plus one. It has one row for each hash.
+	slots []int32
+	// twins has, under that row, the free rows that share its hash, youngest first.
+	twins map[int32][]int32
+}
+
+type storedRow struct {
+	id, hash int64
+	unit     int32
+	claim    int32 // the serial of the reading that found it, or 0
+	inImage  bool  // else it is only in the warehouse, and returns if it is claimed
+	hasTwins bool
+}
+
+func (w *Work) readBaseline(t *table, units []int32, estimate int64) *baseline {
+	b := &baseline{}
+	if len(units) == 0 {
+		return b
+	}
+	b.rows = make([]storedRow, 0, estimate)
+	w.drain("read_baseline", []vars{{"units": engine.Numbers(units)}, t.vars}, func(c [][]int64) {
+		for i, id := range c[0] {
+			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i], unit: int32(c[2][i]), inImage: c[3][i] != 0})
+		}
+	})
+	b.index()
+	return b
+}
+
+// index makes the free rows findable.
+func (b *baseline) index() {
+	b.slots = make([]int32, len(b.rows)*3/2+1)
+	b.twins = map[int32][]int32{}
+	for i := range b.rows {
+		row := &b.rows[i]
+		if row.hasTwins = false; row.claim != 0 {
+			continue
+		}
+		slot := b.find(row.hash)
+		if *slot == 0 {
+			*slot = int32(i) + 1
+			continue
+		}
+		first := *slot - 1
+		if !b.rows[first].hasTwins {
+			b.rows[first].hasTwins, b.twins[first] = true, []int32{first}
+		}
+		b.twins[first] = append(b.twins[first], int32(i))
+	}
+	// The oldest of equal rows is claimed first, as it is the one most likely published.
+	for _, twins := range b.twins {
+		slices.SortFunc(twins, func(x, y int32) int { return cmp.Compare(b.rows[y].id, b.rows[x].id) })
+	}
+}
+
+// find returns the slot of a hash, or the empty one where it belongs.
+func (b *baseline) find(hash int64) *int32 {
+	at, _ := bits.Mul64(uint64(hash), uint64(len(b.slots)))
+	for b.slots[at] != 0 && b.rows[b.slots[at]-1].hash != hash {
+		if at++; at == uint64(len(b.slots)) {
+			at = 0
+		}
+	}
+	return &b.slots[at]
+}
+
+// claim sets ids to the stored row that each hash claims, or to 0.
+func (b *baseline) claim(hashes, ids []int64, serial int32) {
+	clear(ids)
+	if len(b.rows) == 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	next := int32(-1)
+	for i, hash := range hashes {
+		// Files mostly keep their order, and the next row is in the cache where the slot is not.
+		at := next
+		if at < 0 || int(at) == len(b.rows) || b.rows[at].hash != hash || len(b.twins) > 0 {
+			at = b.take(hash)
+		}
+		if at >= 0 && b.rows[at].claim == 0 {
+			b.rows[at].claim, ids[i] = serial, b.rows[at].id
+			next = at + 1
+		}
+	}
+}
+
+// take returns the position of the row that is next in line for a hash, or -1.
+func (b *baseline) take(hash int64) int32 {
+	first := *b.find(hash) - 1
+	if first < 0 || !b.rows[first].hasTwins {
+		return first
+	}
+	twins := b.twins[first]
+	if len(twins) == 0 {
+		return -1
+	}
+	b.twins[first] = twins[:len(twins)-1]
+	return twins[len(twins)-1]
+}
+
+// release frees the rows that abandoned readings claimed.
+func (b *baseline) release(abandoned map[int32]bool) {
+	for i := range b.rows {
+		if abandoned[b.rows[i].claim] {
+			b.rows[i].claim = 0
+		}
+	}
+	b.index()
+}

@@ -1,0 +1,39 @@
+// Package staging keeps the image of every table, judges it, and publishes it
+// into the embedded warehouse. Rows stay in the engine; Go sees counts.
+//
+// # Rows
+//
+// Each declared table has one stored table, which holds its image and its
+// warehouse rows together, so that a clean row is written once. Readers use a
+// view of the rows whose from$ is at or before the head cycle. Beside the
+// declared columns a row has:
+//
+//	id$       unique in the store
+//	unit$     the file that it was read from
+//	hash$     of its typed values; a file that is sent again is compared by it
+//	born$     the cycle that first read it as it is
+//	seen$     the cycle in which it entered the image, or, negated, left it
+//	from$     the cycle that published it, or never
+//	touched$  the last cycle that changed its verdict or its place in the image
+//	frag$     the label of the fragment in which it is gated
+//	stands$   the label of the fragment in which it is published
+//	unread$   the label of its format and type errors, or 0
+//	flaws$    the label of the other rules that it breaks by itself, negated if they only warn, or 0
+//	links$    a bit for each key, unique and reference rule that it breaks
+//	since$    the cycle from which it has broken some rule, or 0
+//	marks$    see the mark constants
+//
+// A warehouse row that is no longer a valid image row of the fragment where it
+// stands is stale. Publishing a fragment lets its pending rows in and its stale rows out.
+//
+// # A cycle
+//
+// New rows are inserted and committed first, with from$ set to the coming cycle,
+// where no reader sees them. Everything else, and the move of the head, is one
+// transaction of updates and deletes. One transaction for both would not do:
+// while DuckDB commits a large insert, readers can see it without the deletes.
+// After a crash, the next cycle first deletes the rows born after the head.
+//
+// Each step starts from the rows with touched$ equal to the cycle. DuckDB skips
+// blocks by their least and greatest values, so the work follows the change.
+package staging

@@ -1,0 +1,53 @@
+package staging
+
+import (
+	"math/bits"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+)
+
+// judgeDuplicates applies the key and unique rules to every row that shares
+// its values with one that has entered the image, or with a duplicate that has left.
+func (w *Work) judgeDuplicates(t *table) {
+	if !t.touched {
+		return
+	}
+	for _, l := range t.rules.Shared.Links {
+		if l.Parent != "" {
+			continue
+		}
+		v := vars{
+			"bit": number(t.rules.bit(l.Rule)), "columns": columnList(l.Columns), "not_null": notNull(l.Columns),
+			"aliased": aliased(l.Columns), "using": aliases(len(l.Columns)),
+		}
+		if t.whole {
+			v["hashes"] = w.list(engine.Bigints("hash$", w.suspectHashes(t, v)))
+			v["arrived"] = render("suspect_values", v, t.vars)
+		} else {
+			v["arrived"] = render("arrived_values", v, t.vars)
+		}
+		var contested int64
+		if v["values"], contested = w.stage("contested_values", v, t.vars); contested > 0 {
+			w.change(t, "flip_duplicates", v)
+		}
+	}
+}
+
+// suspectHashes returns the hash of every value that occurs twice, and of a few that do not.
+// Grouping a whole table in the engine takes several times the time, and twenty times the memory.
+func (w *Work) suspectHashes(t *table, v vars) (suspects []int64) {
+	// A Bloom filter of 32 bits a row, with each hash's four bits in one word.
+	filter := make([]uint64, (t.rowsBefore+t.intake.inserted+int64(len(t.intake.returned)))/2+1)
+	w.drain("hash_values", []vars{v, t.vars}, func(c [][]int64) {
+		for _, hash := range c[0] {
+			h := mix(uint64(hash))
+			at, _ := bits.Mul64(h, uint64(len(filter)))
+			mask := uint64(1)<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63)
+			if filter[at]&mask == mask {
+				suspects = append(suspects, hash)
+			}
+			filter[at] |= mask
+		}
+	})
+	return suspects
+}

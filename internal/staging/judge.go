@@ -1,0 +1,112 @@
+package staging
+
+import (
+	"github.com/bulkhead/bulkhead/internal/catalog"
+)
+
+// Judge opens the cycle's transaction, applies what was read to the image, and
+// gives a verdict to every row that this can have changed.
+func (w *Work) Judge() error {
+	w.begin()
+	for _, t := range w.tables {
+		w.applyIntake(t)
+		w.judgeAlone(t)
+		w.judgeDuplicates(t)
+	}
+	placed := map[*table]bool{}
+	for _, t := range w.tables {
+		w.placeByReference(t, placed)
+	}
+	w.judgeReferences()
+	for _, t := range w.tables {
+		if t.touched {
+			w.placeStrays(t)
+			w.exec("settle_rows", t.vars)
+		}
+		w.keepSpellings(t)
+		w.recount(t)
+	}
+	return w.err
+}
+
+// judgeAlone applies the rules that see one row. New rows met them as they were inserted.
+func (w *Work) judgeAlone(t *table) {
+	older := "born$ < " + t.vars["cycle"]
+	returned := older + " AND seen$ = " + t.vars["cycle"]
+	someReturned := len(t.intake.returned) > 0 || t.rules.Shared.Appends && t.intake.departures > 0
+
+	switch flaws := flawsSQL(t.rules); {
+	case t.recheck || t.rejudge:
+		if t.rowsBefore > 0 || someReturned {
+			w.change(t, "recheck_rows", vars{"flaws": flaws, "subjects": older})
+		}
+	case someReturned:
+		w.change(t, "recheck_rows", vars{"flaws": flaws, "subjects": returned})
+	}
+
+	if t.Fragment.Via == nil && (someReturned || t.rejudge && t.rowsBefore > 0) {
+		v := vars{"fragment": fragmentSQL(t.rules, w.labels), "subjects": returned}
+		if t.rejudge {
+			v["subjects"] = older
+		}
+		w.move(t, "own_fragments", v)
+	}
+}
+
+// placeByReference gives rows the fragment of the rows that they refer to, after those have theirs.
+func (w *Work) placeByReference(t *table, placed map[*table]bool) {
+	via := t.Fragment.Via
+	if via == nil || placed[t] {
+		return
+	}
+	placed[t] = true
+	w.placeByReference(w.named[via.Parent.Name], placed)
+	if v, ok := w.affectedChildren(via, "touched_keys"); ok {
+		w.move(t, "via_fragments", v)
+	}
+}
+
+// placeStrays moves errors out of (none) to where their keys stand, and back when they heal.
+func (w *Work) placeStrays(t *table) {
+	if t.Shared() && t.Fragment.Via == nil {
+		return
+	}
+	if strays, n := w.stage("strays", t.vars); n > 0 {
+		w.move(t, "homes", vars{"strays": strays})
+	}
+}
+
+// move puts the rows that a query names into other fragments.
+func (w *Work) move(t *table, query string, v vars) {
+	moves, n := w.stage(query, v, t.vars)
+	if n == 0 {
+		return
+	}
+	var left label
+	w.query("fragments_left", []vars{{"moves": moves}}, []any{&left}, func() { t.dirty[left] = true })
+	w.change(t, "apply_moves", vars{"moves": moves})
+}
+
+// affectedChildren finds the rows for which a reference must be looked up again:
+// the touched ones, and those that refer to a key that keysQuery finds in the parent.
+func (w *Work) affectedChildren(r *catalog.Reference, keysQuery string) (v vars, found bool) {
+	child, parent := w.named[r.Child.Name], w.named[r.Parent.Name]
+	v = vars{
+		"columns": aliased(catalog.Names(r.Columns)), "using": parent.vars["using"], "narrow": "",
+		"parent": parent.vars["rows"], "parent_key": parent.vars["key"], "parent_valid": parent.vars["valid"],
+	}
+	if child.whole || parent.rejudge && parent.touched {
+		v["children"] = "(" + render("all_children", v, child.vars) + ")"
+		return v, true
+	}
+	if !child.touched && !parent.touched {
+		return nil, false
+	}
+	var n int64
+	if v["keys"], n = w.stage(keysQuery, parent.vars); n == 0 && !child.touched {
+		return nil, false
+	}
+	v["children"], n = w.stage("affected_children", v, child.vars)
+	v["narrow"] = "SEMI JOIN " + v["children"] + " USING (" + v["using"] + ")"
+	return v, n > 0
+}

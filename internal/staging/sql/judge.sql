@@ -1,0 +1,116 @@
+-- name: reopen_all
+UPDATE {rows} SET touched$ = {cycle}, links$ = 0 WHERE seen$ > 0 AND touched$ < {cycle}
+
+-- name: recheck_rows
+UPDATE {rows} AS target$ SET flaws$ = fresh.now$, touched$ = {cycle}
+FROM (
+    SELECT id$, {flaws} AS now$ FROM {rows} AS {name} WHERE seen$ > 0 AND {subjects} AND now$ <> flaws$
+) AS fresh
+WHERE target$.id$ = fresh.id$
+
+-- name: own_fragments
+SELECT id$, frag$ AS old$, {fragment} AS new$, false AS adrift$
+FROM {rows} AS {name} WHERE seen$ > 0 AND {subjects} AND new$ <> {natural}
+
+-- name: touched_keys
+SELECT DISTINCT {key} FROM {rows} WHERE touched$ = {cycle}
+
+-- name: flipped_keys
+-- A key that was valid and is valid again, as when a row is edited, is no news to its children.
+SELECT {key} FROM {rows} WHERE touched$ = {cycle} GROUP BY ALL
+HAVING NOT (bool_or(seen$ < 0 AND {valid}) AND bool_or(seen$ > 0 AND {valid}))
+
+-- name: all_children
+SELECT id$, frag$, marks$, links$, {columns} FROM {rows} WHERE seen$ > 0
+
+-- name: affected_children
+SELECT id$, frag$, marks$, links$, {columns} FROM {rows} WHERE seen$ > 0 AND touched$ = {cycle}
+UNION ALL
+SELECT * FROM (SELECT id$, frag$, marks$, links$, {columns} FROM {rows} WHERE seen$ > 0 AND touched$ < {cycle})
+SEMI JOIN {keys} USING ({using})
+
+-- name: via_fragments
+SELECT id$, frag$ AS old$, coalesce(inherited$, {none}) AS new$, false AS adrift$
+FROM {children} LEFT JOIN (
+    SELECT {using}, CASE WHEN min(natural$) = max(natural$) THEN min(natural$) END AS inherited$
+    FROM (SELECT {parent_key}, {natural} AS natural$ FROM {parent} WHERE seen$ > 0) {narrow}
+    GROUP BY ALL
+) USING ({using})
+WHERE new$ <> {natural}
+
+-- name: strays
+SELECT id$, frag$, NOT ({valid}) AND {has_key} AS strays$, {key} FROM {rows}
+WHERE touched$ = {cycle} AND seen$ > 0 AND {natural} = {none} AND (frag$ <> {none} OR strays$)
+
+-- name: homes
+-- An error in (none) goes where its key stands, or where an error with its key has already gone.
+SELECT id$, frag$ AS old$, CASE WHEN strays$ THEN coalesce(home$, {none}) ELSE {none} END AS new$,
+    new$ <> {none} AS adrift$
+FROM {strays} LEFT JOIN (
+    SELECT {using}, coalesce(min(stands$) FILTER (stood$), min(frag$)) AS home$
+    FROM (
+        SELECT {key}, stands$, frag$, from$ < {cycle} AS stood$ FROM {rows}
+        WHERE from$ < {cycle} OR marks$ & {adrift} <> 0 AND (seen$ > 0 OR seen$ = -{cycle})
+    ) SEMI JOIN {strays} USING ({using})
+    GROUP BY ALL
+) USING ({using})
+WHERE new$ <> old$
+
+-- name: fragments_left
+SELECT DISTINCT old$ FROM {moves}
+
+-- name: apply_moves
+UPDATE {rows} AS target$ SET
+    frag$ = new$,
+    stands$ = CASE WHEN from$ < {cycle} THEN stands$ ELSE new$ END,
+    marks$ = CASE WHEN adrift$ THEN marks$ | {adrift} ELSE marks$ & ~{adrift} END,
+    touched$ = {cycle}
+FROM {moves} AS moved WHERE target$.id$ = moved.id$
+
+-- name: hash_values
+SELECT (hash({columns}) >> 1)::BIGINT FROM {rows} WHERE seen$ > 0 AND {not_null}
+
+-- name: suspect_values
+SELECT {aliased} FROM {rows}
+WHERE seen$ > 0 AND (hash({columns}) >> 1)::BIGINT IN (SELECT hash$ FROM {hashes})
+GROUP BY ALL HAVING count(*) > 1
+
+-- name: arrived_values
+SELECT {aliased} FROM {rows} WHERE seen$ = {cycle}
+
+-- name: contested_values
+SELECT * FROM ({arrived})
+UNION
+SELECT {aliased} FROM {rows} WHERE seen$ = -{cycle} AND links$ & {bit} <> 0
+
+-- name: flip_duplicates
+UPDATE {rows} SET links$ = xor(links$, {bit}), touched$ = {cycle}
+WHERE id$ IN (
+    SELECT id$ FROM (SELECT id$, links$, {aliased} FROM {rows} WHERE seen$ > 0) SEMI JOIN {values} USING ({using})
+    QUALIFY (count(*) OVER (PARTITION BY {using}) > 1) <> (links$ & {bit} <> 0)
+)
+
+-- name: reference_flips
+SELECT id$ FROM (SELECT * FROM {children} WHERE {not_null}) LEFT JOIN (
+    SELECT *, true AS found$ FROM (SELECT {parent_key} FROM {parent} WHERE seen$ > 0 AND {parent_valid}) {narrow}
+) USING ({using})
+WHERE (found$ IS NULL) <> (links$ & {bit} <> 0)
+
+-- name: flip_link
+UPDATE {rows} SET links$ = xor(links$, {bit}), touched$ = {cycle} WHERE id$ IN (SELECT id$ FROM {ids})
+
+-- name: edges
+SELECT source$, target$
+FROM (SELECT id$ AS source$, {source_columns} FROM {source} WHERE {source_condition} AND {start})
+JOIN (SELECT id$ AS target$, {target_columns} FROM {target} WHERE {target_condition}) USING ({using})
+
+-- name: settle_rows
+UPDATE {rows} SET
+    since$ = CASE WHEN NOT ({faulty}) THEN 0 WHEN since$ = 0 THEN {cycle} ELSE since$ END,
+    from$ = CASE WHEN from$ = {cycle} AND NOT ({valid}) THEN {never} ELSE from$ END,
+    marks$ = CASE WHEN {stale} THEN marks$ ELSE marks$ & ~({retained} | {approved}) END
+WHERE touched$ = {cycle} AND seen$ > 0 AND (
+    ({faulty}) <> (since$ > 0)
+    OR from$ = {cycle} AND NOT ({valid})
+    OR marks$ & ({retained} | {approved}) <> 0 AND NOT ({stale})
+)

@@ -1,0 +1,49 @@
+-- name: create_rows
+-- Naming the compression saves the engine from trying every kind on each column.
+CREATE TABLE {rows} (
+    id$      BIGINT  USING COMPRESSION bitpacking,
+    unit$    INTEGER USING COMPRESSION bitpacking,
+    hash$    BIGINT  USING COMPRESSION uncompressed,
+    born$    INTEGER USING COMPRESSION bitpacking,
+    seen$    INTEGER USING COMPRESSION bitpacking,
+    from$    INTEGER USING COMPRESSION bitpacking,
+    touched$ INTEGER USING COMPRESSION bitpacking,
+    frag$    INTEGER USING COMPRESSION bitpacking,
+    stands$  INTEGER USING COMPRESSION bitpacking,
+    unread$  INTEGER USING COMPRESSION bitpacking,
+    flaws$   INTEGER USING COMPRESSION bitpacking,
+    links$   BIGINT  USING COMPRESSION bitpacking,
+    since$   INTEGER USING COMPRESSION bitpacking,
+    marks$   TINYINT USING COMPRESSION bitpacking,
+    {definitions}
+)
+
+-- name: create_view
+CREATE OR REPLACE VIEW main.{name} AS
+SELECT {columns} FROM {rows} WHERE from$ <= (SELECT max(cycle) FROM bulkhead_state.head)
+
+-- name: find_name
+SELECT count(*) FROM information_schema.tables
+WHERE table_catalog = current_database() AND table_schema = 'main' AND lower(table_name) = lower({text})
+
+-- name: drop_table
+DROP VIEW IF EXISTS main.{name};
+DROP TABLE {rows};
+
+-- name: add_column
+ALTER TABLE {rows} ADD COLUMN {column} {type}
+
+-- name: drop_column
+ALTER TABLE {rows} DROP COLUMN {column}
+
+-- name: retype_column
+ALTER TABLE {rows} ALTER COLUMN {column} TYPE {type} USING CASE WHEN {fits} THEN TRY_CAST({column} AS {type}) END
+
+-- name: count_precious
+-- Rows that no file can give back: published ones, and all of a table that appends.
+SELECT count(*) FROM {rows} WHERE born$ <= {head} AND (from$ <= {head} OR {appends}) AND {condition}
+
+-- name: bind_condition
+SELECT typeof(TRY({condition})) FROM (SELECT {nulls}) AS {name}
+UNION ALL
+SELECT NULL FROM (SELECT {nulls}) AS {name} WHERE ({condition}) IS NULL AND false

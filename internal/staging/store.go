@@ -1,0 +1,104 @@
+package staging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+)
+
+// Format is the version of the stored state that this program reads and writes.
+const Format = 1
+
+// Options say which store to open.
+type Options struct {
+	// Path is the warehouse file, which is made if it is missing. Without one the store is empty, and in memory.
+	Path        string
+	ReadOnly    bool
+	MemoryLimit int64
+	// Trace is told of each statement, after it has run.
+	Trace func(statement string, took time.Duration)
+}
+
+// Store is an open warehouse file. It allows any number of readers beside one writer.
+type Store struct {
+	db      *engine.DB
+	options Options
+	spill   string
+	labels  *labels // the writer's
+}
+
+// ErrNoStore means that the file, opened for reading, holds nothing of ours yet.
+var ErrNoStore = errors.New("the warehouse has not been loaded yet")
+
+// Open opens a store. The caller keeps other processes from writing to it meanwhile.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	s := &Store{options: o, labels: newLabels()}
+	// Readers share the file, so each process spills into a folder of its own.
+	s.spill = filepath.Join(os.TempDir(), fmt.Sprintf("bulkhead-%d-%d", os.Getpid(), time.Now().UnixNano()))
+	if o.Path != "" && !o.ReadOnly {
+		s.spill = o.Path + ".tmp"
+		if err := os.RemoveAll(s.spill); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	s.db, err = engine.Open(ctx, engine.Options{
+		Path: o.Path, ReadOnly: o.ReadOnly, MemoryLimit: o.MemoryLimit, SpillFolder: s.spill,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	if !s.options.ReadOnly {
+		if err := s.db.RegisterNumberer("bulkhead_label", s.labels.numberBytes); err != nil {
+			return err
+		}
+	}
+	return s.inSession(ctx, func(se *session) {
+		if se.count("find_store") > 0 {
+			if format := se.count("read_format"); format > Format {
+				se.fail(fmt.Errorf("it is in format %d, and this bulkhead reads formats up to %d; "+
+					"use a newer bulkhead (the file is unchanged)", format, Format))
+			}
+			return
+		}
+		if s.options.ReadOnly {
+			se.fail(ErrNoStore)
+		}
+		se.exec("begin")
+		se.exec("create_store", vars{"format": number(Format)})
+		se.commit()
+	})
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return s.db.Close() }
+
+// OnDisk reports whether the store is a file.
+func (s *Store) OnDisk() bool { return s.options.Path != "" }
+
+// Engine is the instance that holds the warehouse, for readers' queries.
+func (s *Store) Engine() *engine.DB { return s.db }
+
+func (s *Store) inSession(ctx context.Context, work func(*session)) error {
+	se, err := s.newSession(ctx)
+	if err != nil {
+		return err
+	}
+	work(se)
+	return errors.Join(se.err, se.close())
+}
+
+// scratchFolder is where a cycle keeps files of its own: on the warehouse's disk, if it has one.
+func (s *Store) scratchFolder() string { return filepath.Dir(s.spill) }

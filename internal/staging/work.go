@@ -1,0 +1,204 @@
+package staging
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/report"
+)
+
+// WorkOptions say how to run a cycle.
+type WorkOptions struct {
+	Now       time.Time
+	DryRun    bool // nothing is committed
+	Full      bool // every row is judged again
+	AllowDrop bool // an edit of the configuration may drop stored data
+}
+
+// Work is one cycle in progress. Its steps are Read for each table, Judge,
+// Fragments and Dependents for the gate, Publish, and Commit. Close undoes a
+// cycle that was not committed.
+type Work struct {
+	*session
+	options WorkOptions
+	catalog *catalog.Catalog
+	state   *State
+	labels  *labels
+	now     Moment
+	tables  []*table
+	named   map[string]*table
+	spool   *spool
+	times   map[int32]time.Time // of the cycles in which rows were born
+
+	nextUnit      int32
+	inTransaction bool
+}
+
+// table is a table during a cycle.
+type table struct {
+	*catalog.Table
+	stored *Table
+	rules  rules
+	vars   vars
+
+	rowsBefore int64 // in the image
+	intake     intake
+
+	recheck bool // its own rules differ from those that the rows were judged by
+	rejudge bool // so do its shared rules, or a full load was asked for
+	touched bool // some row has touched$ equal to the cycle
+	// whole is set when most rows are touched, so that it is cheaper to look at all than to pick them out.
+	whole bool
+	// dirty has the fragments whose rows have changed. If whole is set, they all have.
+	dirty map[label]bool
+	stale staleRows
+}
+
+// Begin starts a cycle, and brings the stored tables in line with the catalog.
+func (s *Store) Begin(ctx context.Context, cat *catalog.Catalog, o WorkOptions) (*Work, error) {
+	se, err := s.newSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &Work{
+		session: se, options: o, catalog: cat, labels: s.labels, named: map[string]*table{},
+		spool: &spool{folder: s.scratchFolder()},
+	}
+	w.exec("unorder")
+	w.state = readState(se, unitRecord, fragmentRecord, thresholdRecord)
+	w.labels.load(se)
+	w.now = Moment{w.state.Head.Cycle + 1, o.Now.UTC().Truncate(time.Microsecond)}
+	w.times = map[int32]time.Time{w.now.Cycle: w.now.At}
+	for _, t := range cat.Tables {
+		w.addTable(t)
+	}
+	w.dropUnfinished()
+	if o.DryRun {
+		w.begin()
+	}
+	w.migrate()
+	if w.err != nil {
+		return nil, errors.Join(w.err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *Work) addTable(declared *catalog.Table) {
+	t := &table{Table: declared, stored: w.state.Table(declared.Name), rules: rulesOf(declared, w.now.At), dirty: map[label]bool{}}
+	t.vars = tableVars(t.Name, t.rules)
+	t.vars["cycle"] = number(w.now.Cycle)
+	t.recheck = !sameJSON(t.rules.Own, t.stored.Rules.Own)
+	t.rejudge = w.options.Full || !sameJSON(t.rules.Shared, t.stored.Rules.Shared)
+	if t.recheck || t.rejudge {
+		if mistakes := checkConditions(w.session, declared, w.now.At); mistakes != nil {
+			w.err = errors.Join(w.err, mistakes)
+		}
+	}
+	for _, f := range t.stored.Fragments {
+		t.rowsBefore += f.Image.Rows
+	}
+	for _, u := range t.stored.units {
+		w.nextUnit = max(w.nextUnit, u.ID)
+	}
+	w.tables = append(w.tables, t)
+	w.named[t.Name] = t
+}
+
+func sameJSON[T ownRules | sharedRules](a, b T) bool {
+	first, err1 := json.Marshal(a)
+	second, err2 := json.Marshal(b)
+	return err1 == nil && err2 == nil && slices.Equal(first, second)
+}
+
+// dropUnfinished deletes the rows that a cycle inserted and did not live to publish.
+func (w *Work) dropUnfinished() {
+	if !w.state.unfinished {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.state.Tables)) {
+		if w.state.Tables[name].exists() {
+			w.exec("drop_unfinished", tableVars(name, rules{}), vars{"head": number(w.state.Head.Cycle)})
+		}
+	}
+}
+
+// migrate commits by itself: DuckDB cannot commit an ALTER together with changes to the table's rows.
+func (w *Work) migrate() {
+	plan := planMigrations(w.session, w.state, w.catalog)
+	if len(plan) == 0 {
+		return
+	}
+	var drops []string
+	for _, m := range plan {
+		if m.loses != "" && !w.options.AllowDrop {
+			drops = append(drops, m.what+", and drop "+m.loses)
+		}
+	}
+	if len(drops) > 0 {
+		w.fail(&DropError{drops})
+		return
+	}
+	w.begin()
+	for _, m := range plan {
+		m.apply()
+	}
+	w.state.save(w.session)
+	w.end()
+}
+
+// begin opens a transaction. A dry run has only one, which it never ends.
+func (w *Work) begin() {
+	if !w.inTransaction {
+		w.exec("begin")
+		w.inTransaction = true
+	}
+}
+
+func (w *Work) end() {
+	if !w.options.DryRun {
+		w.commit()
+		w.inTransaction = false
+	}
+}
+
+// Now is the cycle's number and time.
+func (w *Work) Now() Moment { return w.now }
+
+// State is the stored state, as far as the cycle has changed it.
+func (w *Work) State() *State { return w.state }
+
+// Commit makes the cycle visible, with all of its state, unless it is a dry run.
+func (w *Work) Commit(outcome report.Cycle) error {
+	for _, t := range w.tables {
+		t.stored.Rules = t.rules
+		put(w.session, w.state, recordKey{tableRecord, t.Name, ""}, t.stored)
+	}
+	w.state.Head, w.state.unfinished = w.now, false
+	body, err := json.Marshal(outcome)
+	w.fail(err)
+
+	w.labels.save(w.session)
+	w.state.save(w.session)
+	w.state.saveHead(w.session)
+	w.exec("write_cycle", vars{
+		"cycle": number(w.now.Cycle), "micros": number(w.now.At.UnixMicro()), "outcome": engine.Literal(string(body)),
+	})
+	w.end()
+	return w.err
+}
+
+// Close ends the cycle.
+func (w *Work) Close() error { return errors.Join(w.spool.close(), w.close()) }
+
+// change runs a statement that touches the rows that it changes.
+func (w *Work) change(t *table, name string, v vars) int64 {
+	n := w.exec(name, v, t.vars)
+	t.touched = t.touched || n > 0
+	return n
+}

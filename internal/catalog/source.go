@@ -5,22 +5,35 @@ import (
 	"time"
 )
 
-// Source is where tables come from: one folder, a folder for each tenant, or both.
+// Source is where tables come from: a folder or a database, one for each tenant, or both.
 type Source struct {
 	Name         string
 	Folder       string // absolute; empty if every tenant has its own
+	Database     Secret // its URL, in place of a Folder
 	TenantColumn string // the column that a tenant's name fills; set if there are Tenants
 	Tenants      []Tenant
 	Settings     Settings
 	Settle       time.Duration // how long a file must rest before an unattended load takes it
+	Parallel     int           // how many of its databases are read at once
+	Timeout      time.Duration // how long a database may stay silent
+	Retries      int           // how often a read that may succeed is tried again
 	At           Position
 }
 
-// Tenant is one entry of a source's tenants. Without a Folder it only gives
+// Secret is text that may hold a password. Printing it shows nothing of it.
+type Secret string
+
+func (Secret) String() string { return "(secret)" }
+
+// GoString covers the %#v verb.
+func (s Secret) GoString() string { return s.String() }
+
+// Tenant is one entry of a source's tenants. Without a Folder or a Database it only gives
 // settings, to the files whose path supplies its name as the tenant column.
 type Tenant struct {
 	Name     string
 	Folder   string // absolute
+	Database Secret
 	Settings Settings
 }
 
@@ -75,4 +88,15 @@ type Changes string
 const (
 	Snapshot Changes = "snapshot"
 	Append   Changes = "append"
+	ByCursor Changes = "cursor"
+	Log      Changes = "log"
 )
+
+// Cursor says how to find a database table's changed rows by one of its columns.
+type Cursor struct {
+	Column string // at the source, where it need not be declared
+	// The overlap is the first for a column of times, and the second for one of numbers.
+	OverlapTime   time.Duration
+	OverlapNumber int64
+	Reconcile     time.Duration // how often the whole table is compared
+}

@@ -15,9 +15,14 @@ const (
 // Table is a warehouse table, with where it comes from and the rules that its rows must keep.
 type Table struct {
 	Name        string
-	Source      *Source
-	From        string // a path pattern with {column}, * and **
+	Source      *Source    // nil if SQL is set
+	From        string     // a path pattern with {column}, * and **, or a database's table
+	SQL         Expression // a SELECT over other tables
 	Changes     Changes
+	Cursor      Cursor     // only with ByCursor
+	Measure     Expression // in the source's SQL: how large a change is, where a count of rows does not say
+	Hidden      bool       // readers do not see it
+	History     bool       // HistoryName has each version that was published
 	DeletedWhen Expression // over the source's text; only with Append
 	Settings    Settings
 
@@ -35,6 +40,12 @@ type Table struct {
 	Weight       float64
 	At           Position
 }
+
+// HistoryName is what readers call the table's history.
+func (t *Table) HistoryName() string { return t.Name + "_history" }
+
+// HistoryColumns are the columns that a table's history has beside the declared ones.
+var HistoryColumns = []string{"version_id", "valid_from", "valid_to"}
 
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *Column {

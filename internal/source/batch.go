@@ -8,8 +8,11 @@ const BatchRows = 2048
 // Batch is up to BatchRows rows, typed and stored by column. Its slices of
 // BatchRows elements keep that length; the first Len elements count.
 type Batch struct {
-	Len     int
-	Lines   []int64  // where each row starts, from 1; ascending
+	Len   int
+	Lines []int64 // where each row starts, from 1 and ascending; all 0 where rows have no lines
+	// Origins has a hash of what identifies each row at its source, in a unit
+	// that may be Patched later. Elsewhere it is left 0.
+	Origins []int64
 	Deleted []bool   // the row marks its key as deleted
 	Columns []Vector // one for each declared column, path columns too
 	Broken  []Broken // ascending by row
@@ -64,6 +67,7 @@ type Broken struct {
 func NewBatch(table *catalog.Table) *Batch {
 	b := &Batch{
 		Lines:   make([]int64, BatchRows),
+		Origins: make([]int64, BatchRows),
 		Deleted: make([]bool, BatchRows),
 		Columns: make([]Vector, len(table.Columns)),
 	}

@@ -1,6 +1,6 @@
 // Package source is the boundary between the places that rows come from and staging.
 //
-// A table's rows come in units: a file each. Units are grouped in parts, one
+// A table's rows come in units: a file each, or a table of one database. Units are grouped in parts, one
 // for each tenant that the path names. A part is taken whole or not at all.
 package source
 
@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
 // Source reads one table.
@@ -19,7 +21,12 @@ type Source interface {
 
 // Request says what staging already has, and how eagerly to read.
 type Request struct {
+	Table *catalog.Table
 	Known []Known
+	// Parts limits the read to some parts. Others may be listed, but are not taken.
+	Parts Parts
+	// Recall gives what was last read of some rows.
+	Recall Recall
 	// Full asks for every unit to be read whole, changed or not.
 	Full bool
 	// Unattended is set when nobody asked for this load, so files in flight are left for later.
@@ -27,6 +34,19 @@ type Request struct {
 	// Now is the wall clock, against which a file is found to have settled.
 	Now time.Time
 }
+
+// Parts chooses parts of a table by name. Nil chooses all.
+type Parts map[string]bool
+
+// Has reports whether a part is chosen.
+func (p Parts) Has(part string) bool { return p == nil || p[part] }
+
+// Recall gives each the stored cells of a unit's rows that have these origins,
+// for a log that leaves out a large value which did not change. There is a cell
+// for each declared column: nil for null, the source's text if that could not
+// be read, \x and hex digits for a blob, else its plain text. It can be called
+// during List only, by several goroutines.
+type Recall func(ctx context.Context, unit string, origins []int64, each func(origin int64, cells [][]byte) error) error
 
 // Known is a unit as it stood after its last good read.
 type Known struct {
@@ -56,6 +76,7 @@ const (
 	Whole            // new or rewritten: its reader gives every row
 	Grown            // appended to: its reader gives the new rows only
 	Gone             // no longer there
+	Patched          // rows of it were changed: Replaces says which go, and its reader gives those that come
 )
 
 // Unit is one file of a table.
@@ -69,7 +90,11 @@ type Unit struct {
 	// FromLine is set when a Grown unit's reader starts again at the last
 	// receipt's OpenLine. The row that was read from that line is withdrawn.
 	FromLine int64
-	// Open starts to read a Whole or Grown unit. It is called again after ErrAgain.
+	// Replaces has, for a Patched unit, the origins of the stored rows that go.
+	// Each mention takes one row, if there is one. A row that the reader gives
+	// again as it was is not rewritten.
+	Replaces []int64
+	// Open starts to read a unit that is neither Unchanged nor Gone. It is called again after ErrAgain.
 	Open func(ctx context.Context) (Reader, error)
 }
 

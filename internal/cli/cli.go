@@ -1,0 +1,150 @@
+// Package cli is the command line: its commands, their flags and their exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/cli/tty"
+	"github.com/bulkhead/bulkhead/internal/cli/view"
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/service"
+)
+
+const defaultConfig = "bulkhead.yaml"
+
+// app is one run of the program.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	program        string // how the user starts it, quoted for a shell
+	config         string
+}
+
+// Main runs the command line whose words, the program's name first, are args. It returns the exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks the work to stop. A second one ends the process, which is as safe.
+	context.AfterFunc(ctx, stop)
+	// A reader that has gone then shows as a write error, and cannot kill a load.
+	signal.Ignore(syscall.SIGPIPE)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, program: programName(args[0])}
+	return a.run(ctx, args[1:])
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	return a.exit(ctx, command, err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bulkhead",
+		Short: "Load many tenants' data into one warehouse",
+		Long: `Bulkhead loads many organisations' data into one warehouse. A tenant's bad rows
+hold back that tenant's data, and the others go on.
+
+Exit status: 0 done; 3 a load ran, but some fragment is not published;
+2 wrong usage or configuration; 1 anything else.`,
+		Example: `  bulkhead demo                  # make a sample project, and run it
+  bulkhead load                  # read, judge and publish
+  bulkhead errors --fragment A   # see why tenant A is held`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("bulkhead {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.config, "config", "c", defaultConfig, "the project's configuration `FILE`")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "json") // the flag exists
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(
+		a.demoCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
+		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(), a.versionCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		group(completion)
+	}
+	return group(root)
+}
+
+// page writes to out, which ends up on screen.
+func (a *app) page(out, screen io.Writer) view.Page {
+	program := a.program
+	if a.config != defaultConfig {
+		program += " -c " + tty.Quote(a.config)
+	}
+	return view.Page{Out: out, Screen: tty.Detect(screen), Program: program}
+}
+
+// notices is standard error.
+func (a *app) notices() view.Page { return a.page(a.stderr, a.stderr) }
+
+func (a *app) warnf(format string, args ...any) {
+	page := a.notices()
+	page.Linef("%s %s", page.Paint(tty.Yellow, "warning:"), tty.Safe(fmt.Sprintf(format, args...)))
+}
+
+// print runs write, and then passes on what it wrote. Nothing is printed if it fails,
+// and a slow reader holds up nothing that write had open.
+func (a *app) print(ctx context.Context, write func(view.Page) error) error {
+	var out spool
+	defer out.Close()
+	if err := write(a.page(&out, a.stdout)); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- out.copyTo(a.stdout) }()
+	if err := awaitStream(ctx, done); !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return nil // the reader has seen enough
+}
+
+// project is an open project, and the page for a command's results.
+type project struct {
+	*service.Service
+	catalog *catalog.Catalog
+	page    view.Page
+}
+
+// access is the lock that a command needs.
+type access bool
+
+const (
+	reading access = false
+	writing access = true
+)
+
+// withProject runs use on the open project, closes that, and then prints the results.
+func (a *app) withProject(ctx context.Context, need access, use func(project) error) error {
+	return a.print(ctx, func(page view.Page) error { return a.open(ctx, need, page, use) })
+}
+
+func (a *app) open(ctx context.Context, need access, page view.Page, use func(project) error) error {
+	cat, err := config.Load(a.config)
+	if err != nil {
+		return err
+	}
+	svc, err := service.Open(ctx, cat, service.Options{Write: need == writing, OnWait: func() {
+		a.notices().Linef("Waiting for another command that is using this project.")
+	}})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(project{svc, cat, page}), svc.Close())
+}

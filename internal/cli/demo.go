@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/cli/tty"
+	"github.com/bulkhead/bulkhead/internal/cli/view"
+	"github.com/bulkhead/bulkhead/internal/demo"
+	"github.com/bulkhead/bulkhead/internal/service"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [DIR]",
+		Short: "Make a sample project, and run it",
+		Long: `Makes a project of 90 institutions in DIR (default bulkhead-demo), and loads two days
+of synthetic data, with a few faults on the second. An earlier demo in DIR is started
+afresh; any other folder must be empty.`,
+		Example: `  bulkhead demo
+  bulkhead demo /tmp/try`,
+		Args:              arguments("[DIR]"),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE: func(command *cobra.Command, args []string) error {
+			folder := "bulkhead-demo"
+			if len(args) > 0 && args[0] != "" {
+				folder = args[0]
+			}
+			return a.demo(command.Context(), folder)
+		},
+	}
+}
+
+func (a *app) demo(ctx context.Context, folder string) error {
+	today := time.Now().Truncate(time.Second)
+	sample, err := demo.Create(folder, today)
+	if _, occupied := errors.AsType[*demo.OccupiedError](err); occupied {
+		return usageError(err.Error())
+	} else if err != nil {
+		return err
+	}
+	a.config = sample.Config()
+
+	err = a.print(ctx, func(page view.Page) error {
+		load, err := a.load(ctx, service.LoadOptions{Now: today.Add(-24 * time.Hour)})
+		page.Linef("Made a sample project in %s: %d institutions send their students and exams.\n", tty.Safe(folder), demo.Institutions)
+		page.Linef("%s", page.Paint(tty.Bold, "Yesterday, every file was clean."))
+		page.Outcome(load)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := sample.NextDay(); err != nil {
+		return err
+	}
+	return a.print(ctx, func(page view.Page) error {
+		load, err := a.load(ctx, service.LoadOptions{Now: today})
+		page.Linef("\n%s", page.Paint(tty.Bold, "Today they all send new rows, and a few things go wrong:"))
+		for _, fault := range demo.Faults() {
+			page.Linef("  %-5s  %s", fault.Institution, fault.Story)
+		}
+		page.Linef("")
+		page.Load(load, false)
+		whatToTry(page)
+		return err
+	})
+}
+
+func whatToTry(page view.Page) {
+	page.Linef("\n%s", page.Paint(tty.Bold, "The other institutions were not held up. Try next:"))
+	page.Linef("  See the errors by root cause\n    %s", page.Command("errors"))
+	page.Linef("  Allow HEI3 its two errors, and publish the rest of its exams\n    %s\n    %s",
+		page.Command("threshold", "set", "exam", "HEI3", "2"), page.Command("load"))
+	page.Linef("  Ask who is behind\n    %s",
+		page.Command("query", "select institution, count(*) as exams from exam group by all order by exams, institution limit 6"))
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
+)
+
+func (a *app) queryCommand() *cobra.Command {
+	var format formats
+	command := &cobra.Command{
+		Use:   "query SQL",
+		Short: "Read the published tables",
+		Long: `Runs one reading statement, in DuckDB's SQL, on the published tables.
+With - for SQL, the statement is read from standard input.`,
+		Example: `  bulkhead query 'show tables'
+  bulkhead query 'select institution, avg(grade) from exam group by all'
+  bulkhead query - --csv < report.sql > report.csv`,
+		Args: arguments("SQL"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := format.check(); err != nil {
+				return err
+			}
+			text, err := a.statement(command, args[0])
+			if err != nil {
+				return err
+			}
+			return a.withProject(command.Context(), reading, func(p project) error {
+				result := p.page.TableResult()
+				if format.csv {
+					result = p.page.CSVResult()
+				} else if format.json {
+					result = p.page.JSONResult()
+				}
+				err := p.Query(command.Context(), text, result)
+				if refused, ok := errors.AsType[*duckdb.RefusedError](err); ok {
+					return usageError(refused.Reason)
+				} else if err != nil {
+					return err
+				}
+				return result.End()
+			})
+		},
+	}
+	command.Flags().BoolVar(&format.csv, "csv", false, "print a header and RFC 4180 rows")
+	command.Flags().BoolVar(&format.json, "json", false, "print one JSON object for each row")
+	return command
+}
+
+// statement is the argument, or standard input if that is "-".
+func (a *app) statement(command *cobra.Command, argument string) (string, error) {
+	if argument != "-" {
+		return argument, nil
+	}
+	const maxBytes = 16 << 20
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(io.LimitReader(a.stdin, maxBytes+1))
+		done <- err
+	}()
+	if err := awaitStream(command.Context(), done); err != nil {
+		return "", fmt.Errorf("reading the query from standard input: %w", err)
+	}
+	if len(text) > maxBytes {
+		return "", usageError("the query is longer than 16 MiB")
+	}
+	return string(text), nil
+}

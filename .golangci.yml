@@ -1,0 +1,178 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - rowserrcheck
+    - unconvert
+    - wastedassign
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    misspell:
+      # Tests misspell on purpose, to see the suggestion.
+      mode: restricted
+    depguard:
+      # Imports point down this list, never up. Each rule names all of ours that its package may import.
+      rules:
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          deny: &ours [{pkg: github.com/bulkhead/bulkhead/internal/, desc: see the list of packages in docs/architecture.md}]
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/causes
+            - github.com/bulkhead/bulkhead/internal/cli
+            - github.com/bulkhead/bulkhead/internal/config
+            - github.com/bulkhead/bulkhead/internal/demo
+            - github.com/bulkhead/bulkhead/internal/propose
+            - github.com/bulkhead/bulkhead/internal/report
+            - github.com/bulkhead/bulkhead/internal/service
+            - github.com/bulkhead/bulkhead/internal/suggest
+            - github.com/bulkhead/bulkhead/internal/warehouse
+        demo:
+          files: ["**/internal/demo/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+        propose:
+          files: ["**/internal/propose/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/cell
+            - github.com/bulkhead/bulkhead/internal/config
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/propose
+            - github.com/bulkhead/bulkhead/internal/source
+            - github.com/bulkhead/bulkhead/internal/suggest
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/cycle
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/report
+            - github.com/bulkhead/bulkhead/internal/source
+            - github.com/bulkhead/bulkhead/internal/staging
+            - github.com/bulkhead/bulkhead/internal/suggest
+            - github.com/bulkhead/bulkhead/internal/warehouse
+        cycle:
+          files: ["**/internal/cycle/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/gate
+            - github.com/bulkhead/bulkhead/internal/quality
+            - github.com/bulkhead/bulkhead/internal/report
+            - github.com/bulkhead/bulkhead/internal/source$
+            - github.com/bulkhead/bulkhead/internal/staging
+        staging:
+          files: ["**/internal/staging/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/cell
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/gate
+            - github.com/bulkhead/bulkhead/internal/lineage
+            - github.com/bulkhead/bulkhead/internal/quality
+            - github.com/bulkhead/bulkhead/internal/report
+            - github.com/bulkhead/bulkhead/internal/source
+            - github.com/bulkhead/bulkhead/internal/suggest
+        warehouse:
+          files: ["**/internal/warehouse/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/suggest
+            - github.com/bulkhead/bulkhead/internal/warehouse
+        source:
+          files: ["**/internal/source/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/cell
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/source
+            - github.com/bulkhead/bulkhead/internal/suggest
+        lineage:
+          files: ["**/internal/lineage/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/suggest
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/source$
+        config:
+          files: ["**/internal/config/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/suggest
+            - github.com/bulkhead/bulkhead/internal/cell
+        causes:
+          files: ["**/internal/causes/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/report
+        gate:
+          files: ["**/internal/gate/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/report
+        cell:
+          files: ["**/internal/cell/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+        quality:
+          files: ["**/internal/quality/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+        report:
+          files: ["**/internal/report/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+        suggest:
+          files: ["**/internal/suggest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+        catalog:
+          files: ["**/internal/catalog/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,36 @@
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+FUZZTIME ?= 2m
+
+.PHONY: help build test lint bench fuzz clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-6s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/bulkhead
+	go build -o bin/bulkhead ./cmd/bulkhead
+
+test: ## Install the database servers that are missing, and run the tests
+	scripts/install-servers
+	go test -timeout 18m ./...
+
+lint: $(LINT) ## Type-check the source and lint all code
+	go build ./...
+	go vet ./...
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+bench: build ## Measure speed and memory; BENCH='-only load -rounds 1' passes flags
+	go run ./bench $(BENCH)
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z]+' . | while IFS=': ' read -r file _ target; do \
+		echo "== $$target"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
+	done
+
+clean: ## Remove what was built
+	rm -rf bin

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"regexp"
@@ -11,9 +12,6 @@ import (
 // TestTutorial follows the tutorial. It saves each yaml block as bulkhead.yaml, runs the
 // commands of each console block, and compares their output. A line "..." stands for any lines.
 func TestTutorial(t *testing.T) {
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip("bash is not installed")
-	}
 	page, err := os.ReadFile("../../docs/tutorial.md")
 	if err != nil {
 		t.Fatal(err)
@@ -23,7 +21,7 @@ func TestTutorial(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		switch block[1] {
 		case "yaml":
-			if err := os.WriteFile("bulkhead.yaml", []byte(block[2]), 0o600); err != nil {
+			if err := os.WriteFile("bulkhead.yaml", []byte(block[2]), 0o600); err != nil { //nolint:gosec // The path is fixed.
 				t.Fatal(err)
 			}
 		case "console":
@@ -41,12 +39,9 @@ func TestTutorial(t *testing.T) {
 
 func outputMustBe(t *testing.T, command, want string) {
 	t.Helper()
-	got, err := exec.CommandContext(t.Context(), "bash", "-c", command).CombinedOutput()
-	if exit, ok := err.(*exec.ExitError); err != nil && (!ok || exit.ExitCode() != 3) { //nolint:errorlint // It is not wrapped.
-		t.Fatalf("%s: %v\n%s", command, err, got)
-	}
+	got := shell(t, command)
 	pattern := strings.ReplaceAll(regexp.QuoteMeta(steady(want)), `\.\.\.`+"\n", "(?s:.*)")
-	if !regexp.MustCompile("^" + pattern + "$").MatchString(steady(string(got))) {
+	if !regexp.MustCompile("^" + pattern + "$").MatchString(steady(got)) {
 		t.Fatalf("%s printed\n%s\nbut the tutorial shows\n%s", command, got, want)
 	}
 }
@@ -55,4 +50,30 @@ func outputMustBe(t *testing.T, command, want string) {
 func steady(text string) string {
 	changing := regexp.MustCompile(`(?m)\d{4}-\d\d-\d\d \d\d:\d\d UTC|[\d.]+ m?s\b|[\d.]+%( timely|$)`)
 	return regexp.MustCompile(` +`).ReplaceAllString(changing.ReplaceAllString(text, "_"), " ")
+}
+
+func TestTheDemosSuggestionsWorkWhenPasted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	suggested := regexp.MustCompile(`bulkhead -c .*`).FindAllString(shell(t, `bulkhead demo "it's a demo"`), -1)
+	if len(suggested) < 8 {
+		t.Fatalf("the demo suggests only %q", suggested)
+	}
+	for _, command := range suggested {
+		if output := shell(t, command); output == "" || strings.HasPrefix(output, "warning:") {
+			t.Errorf("%s printed %q", command, output)
+		}
+	}
+}
+
+// shell returns what a command prints. It must succeed, though a load may leave fragments unpublished.
+func shell(t *testing.T, command string) string {
+	t.Helper()
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("bash is not installed")
+	}
+	output, err := exec.CommandContext(t.Context(), "bash", "-c", command).CombinedOutput()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 3) {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	return string(output)
 }

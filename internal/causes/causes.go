@@ -5,13 +5,15 @@ package causes
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/report"
 )
 
-// Scan streams error rows. It gives the same rows in the same order each time.
+// Scan streams error rows. It gives the same rows in the same order each time,
+// and stops with the error that yield returns.
 type Scan func(yield func(report.ErrorRow) error) error
 
 // Group is one kind of cause: the rows of a table that break the same rules,
@@ -59,26 +61,36 @@ func Find(listed, others Scan, examples int) ([]Group, error) {
 	}
 	g.resolve()
 	groups, chosen := g.summarise(examples)
+	return groups, g.fill(chosen, listed, others)
+}
 
+var errEnough = errors.New("every example is found")
+
+// fill gives the chosen causes their text. It scans only as far as the last of them.
+func (g *graph) fill(chosen map[int32]*Cause, scans ...Scan) error {
 	var ordinal int32
-	fill := func(row report.ErrorRow) error {
+	take := func(row report.ErrorRow) error {
 		if cause := chosen[ordinal]; cause != nil {
 			cause.Row = row
 			if link, missing := g.missing[ordinal]; missing && int(link.fault) < len(row.Faults) {
 				cause.MissingKey = row.Faults[link.fault].ParentKey
 			}
+			if delete(chosen, ordinal); len(chosen) == 0 {
+				return errEnough
+			}
 		}
 		ordinal++
 		return nil
 	}
-	for _, scan := range []Scan{listed, others} {
-		if len(chosen) > 0 && int(ordinal) < len(g.rows) {
-			if err := scan(fill); err != nil {
-				return nil, err
-			}
+	for _, scan := range scans {
+		if len(chosen) == 0 {
+			break
+		}
+		if err := scan(take); err != nil && !errors.Is(err, errEnough) {
+			return err
 		}
 	}
-	return groups, nil
+	return nil
 }
 
 // tally is a group while its rows are counted.

@@ -88,7 +88,7 @@ func TestACauseOutsideTheFilterIsShownAndNotCounted(t *testing.T) {
 }
 
 func TestExamplesComeFromDifferentFragments(t *testing.T) {
-	rows := generate(5000, func(i int) report.ErrorRow { return row("exam", string(rune('A'+i/2500)), i, breaks("check:grade")) })
+	rows := generate(5000, func(i int) report.ErrorRow { return row("exam", []string{"A", "B"}[i/2500], i, breaks("check:grade")) })
 	groupsMustBe(t, rows, scan(), "exam [check:grade] causes=5000 rows=5000 dependents=[]: A/0[] B/2500[]")
 }
 

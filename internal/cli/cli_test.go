@@ -135,7 +135,7 @@ func TestProgressShowsOnlyOnLongLoads(t *testing.T) {
 }
 
 func TestAnExcerptHidesWhatCouldBeASecret(t *testing.T) {
-	const text = "sources:\n  a: {files: 東京, nuls: x}\n  b: {files: 'postgres://me:hunter2@db'}\n  c:\n    password: >\n      hunter2\n"
+	const text = "sources:\n  a: {files: 東京, nuls: x}\n  b: {files: 'postgres://db/name'}\n  c:\n    password: >\n      hunter2\n"
 	if line, caret, ok := excerpt(text, catalog.Position{Line: 2, Column: 18}); !ok || line != "  a: {files: 東京, nuls: x}" || caret != 19 {
 		t.Errorf("got %q, with the caret at %d", line, caret)
 	}

@@ -20,7 +20,7 @@ func Detect(w io.Writer) Screen {
 	if !ok {
 		return Screen{}
 	}
-	fd := int(file.Fd()) //nolint:gosec // A descriptor is a small number.
+	fd := int(file.Fd())
 	if !term.IsTerminal(fd) {
 		return Screen{}
 	}

@@ -161,11 +161,9 @@ func nextSteps(table string, f report.Fragment) []step {
 				steps = append(steps, step{"See the causes", filtered("errors", table, f.Fragment)})
 			}
 		case report.HoldDeletes:
-			if f.Deletes == 0 {
-				steps = append(steps, step{"The deletes are approved; to apply them", []string{"load"}})
-			} else {
-				steps = append(steps, step{"If the deletes are meant", Positional([]string{"approve"}, table, f.Fragment)})
-			}
+			steps = append(steps, step{"If the deletes are meant", positional("approve", table, f.Fragment)})
+		case report.HoldApproved:
+			steps = append(steps, step{"To apply the approved deletes", []string{"load"}})
 		case report.HoldParent, report.HoldTogether:
 			if w := f.WaitsFor; w != nil && len(steps) == 0 {
 				steps = append(steps, step{"See what it waits for", filtered("status", w.Table, w.Fragment)})
@@ -175,10 +173,10 @@ func nextSteps(table string, f report.Fragment) []step {
 	return steps
 }
 
-// Positional adds arguments to a command, so that none is taken for a flag.
-func Positional(command []string, arguments ...string) []string {
+// positional is a command with arguments, of which none can be taken for a flag.
+func positional(command string, arguments ...string) []string {
 	if slices.ContainsFunc(arguments, func(a string) bool { return strings.HasPrefix(a, "-") }) {
-		return slices.Concat(command, []string{"--"}, arguments)
+		return append([]string{command, "--"}, arguments...)
 	}
-	return slices.Concat(command, arguments)
+	return append([]string{command}, arguments...)
 }

@@ -46,7 +46,7 @@ func (p Page) Outcome(load report.Load) {
 func (p Page) work(c report.Cycle, dryRun bool) {
 	read := "Read " + Count(c.RowsRead, "row") + " from " + Count(c.FilesRead, "file")
 	if c.FilesRead == 0 {
-		read = "Read no changed file"
+		read = "Found nothing new to read"
 	}
 	change := "Added " + Count(c.RowsAdded, "row") + " and removed " + Number(c.RowsRemoved)
 	switch {
@@ -78,7 +78,7 @@ func (p Page) Status(s report.Status, o StatusOptions) {
 		p.tableTable(s)
 		p.Linef("")
 	}
-	p.Linef("The warehouse is %s complete, %s valid and %s timely.", percent(s.Completeness), percent(s.Validity), percent(s.Timeliness))
+	p.Linef("The warehouse is %s complete, %s valid and %s timely.", percent(s.Completeness), percent(s.Validity), timely(s.Timeliness))
 	p.footnotes(total(s), o)
 }
 
@@ -157,7 +157,7 @@ func (p Page) tableTable(s report.Status) {
 		rows = append(rows, []string{
 			name(table.Table), Number(t.states[report.Published]) + " of " + Number(t.fragments), Number(t.rows),
 			numberOrBlank(t.pending), numberOrBlank(t.retained), numberOrBlank(t.errors), numberOrBlank(t.warnings),
-			percent(table.Completeness), percent(table.Validity), percent(table.Timeliness),
+			percent(table.Completeness), percent(table.Validity), timely(table.Timeliness),
 		})
 	}
 	p.table(slices.Concat([]column{{title: "TABLE"}, {"PUBLISHED", tty.Right, false}}, countColumns(), []column{

@@ -110,6 +110,9 @@ func percent(share float64) string {
 	return fmt.Sprintf("%.2f%%", min(math.Floor(share*1e4+1e-9), 9999)/100)
 }
 
+// timely rounds to the nearest, since timeliness is below 1 a moment after any load.
+func timely(share float64) string { return percent(math.Round(share*1e4) / 1e4) }
+
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 func duration(seconds float64) string {
@@ -124,7 +127,7 @@ func duration(seconds float64) string {
 
 // some lists the first few items, and counts the rest.
 func some(items []string, limit int) string {
-	if len(items) <= limit+1 {
+	if len(items) <= limit+1 { // "and 1 more" would save nothing
 		return strings.Join(items, ", ")
 	}
 	return strings.Join(items[:limit], ", ") + " and " + Number(len(items)-limit) + " more"

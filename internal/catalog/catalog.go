@@ -15,6 +15,9 @@ type Catalog struct {
 	Together    bool   // a tenant's fragments wait for each other
 	Sources     []*Source
 	Tables      []*Table // in the order of the configuration
+	// Unconnectable names the variables that database URLs use and the environment lacks.
+	// Such a URL is left as it is spelled. Only what connects to a source must stop for it.
+	Unconnectable error
 }
 
 // Table returns the table of that name, or nil.

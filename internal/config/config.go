@@ -68,14 +68,15 @@ func Parse(path string, data []byte) (*catalog.Catalog, error) {
 	if err := r.joined(); err != nil {
 		return nil, err
 	}
-	cat.File = path
+	cat.File, cat.Unconnectable = path, r.unset.joined()
 	return cat, nil
 }
 
 // reader reads a tree into a catalog.
 type reader struct {
 	mistakes
-	folder  string // what relative paths start from
+	unset   mistakes // variables that database URLs lack
+	folder  string   // what relative paths start from
 	sources scope[*sourceDraft]
 	tables  scope[*tableDraft]
 }
@@ -104,9 +105,11 @@ func (r *reader) catalog(root *node) *catalog.Catalog {
 	r.tables = declare(r, tables, "table", r.table)
 	for _, t := range r.tables.all {
 		r.rules(t)
+		r.history(t)
 		cat.Tables = append(cat.Tables, t.Table)
 	}
 	r.refuseViaLoops()
+	r.refuseHistoryNames()
 	if len(cat.Tables) > 0 && !slices.ContainsFunc(cat.Tables, func(t *catalog.Table) bool { return t.Weight > 0 }) {
 		r.errorf(r.tables.all[0].fields.get("weight").at, "every table has weight 0, which leaves no quality figures; give at least one a weight above 0")
 	}
@@ -117,5 +120,5 @@ func (r *reader) warehouse(n *node) string {
 	if n == nil {
 		return filepath.Join(r.folder, defaultWarehouse)
 	}
-	return r.path(n, "a warehouse at a URL")
+	return r.path(n, "a warehouse at a URL is not supported; write the path of a DuckDB file")
 }

@@ -114,7 +114,8 @@ func TestDefaults(t *testing.T) {
 	table := cat.Tables[0]
 	mustEqual(t, "project", fmt.Sprintln(cat.File, cat.Warehouse, cat.MemoryLimit, cat.Together), project+" /project/warehouse.duckdb 0 false\n")
 	mustEqual(t, "source", *table.Source, catalog.Source{
-		Name: "s", Folder: "/project/in", Settings: catalog.Settings{Nulls: []string{""}}, Settle: 2 * time.Second, At: at(1, 11),
+		Name: "s", Folder: "/project/in", Settings: catalog.Settings{Nulls: []string{""}}, Settle: 2 * time.Second,
+		Parallel: 8, Timeout: 30 * time.Second, Retries: 2, At: at(1, 11),
 	})
 	mustEqual(t, "table", fmt.Sprintln(table.Changes, table.Threshold, table.MaxDeletes, table.Weight, table.MaxThreshold == nil), "snapshot 0 25% 1 true\n")
 	mustEqual(t, "inherited settings", table.Settings, catalog.Settings{})
@@ -241,7 +242,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	if loaded == 0 {
 		t.Error("the manual has no complete example")
 	}
-	for _, k := range []keys{topKeys, sourceKeys, tenantKeys, tableKeys, columnKeys, referenceKeys, fragmentKeys, refreshKeys} {
+	for _, k := range []keys{topKeys, sourceKeys, tenantKeys, tableKeys, columnKeys, referenceKeys, fragmentKeys, refreshKeys, cursorKeys} {
 		for _, key := range k.known {
 			if !strings.Contains(string(page), "`"+key+"`") {
 				t.Errorf("the manual does not describe %s of %s", key, k.of)

@@ -11,11 +11,10 @@ import (
 
 // keys says what one kind of mapping may hold.
 type keys struct {
-	of          string // for messages: "a table"
-	known       []string
-	meant       map[string]string // words that are no misspelling, but mean a known key
-	unsupported []string          // keys of features that this version lacks
-	freeForm    string            // keys with this prefix are passed over; they hold anchors
+	of       string // for messages: "a table"
+	known    []string
+	meant    map[string]string // words that are no misspelling, but mean a known key
+	freeForm string            // keys with this prefix are passed over; they hold anchors
 }
 
 // fields is a mapping whose keys have been checked.
@@ -42,10 +41,6 @@ func (r *reader) fields(n *node, k keys) fields {
 		switch name := e.key.text; {
 		case slices.Contains(k.known, name):
 			f.values[name] = e.value
-		case slices.Contains(k.unsupported, name):
-			r.unsupported(e.key.at, name)
-			// Its other keys belong to the same feature, and could be pieces of a URL.
-			return fields{unsure: true}
 		case k.freeForm == "" || !strings.HasPrefix(name, k.freeForm):
 			unknown = append(unknown, e.key)
 		}

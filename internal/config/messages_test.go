@@ -96,7 +96,7 @@ func catalogMustBeResolved(t *testing.T, cat *catalog.Catalog) {
 		t.Fatalf("incomplete catalog: %+v", cat)
 	}
 	for _, table := range cat.Tables {
-		if table.Source == nil || table.From == "" || table.Changes == "" || len(table.Columns) == 0 || table.At.Line == 0 {
+		if (table.Source == nil || table.From == "") == (table.SQL.SQL == "") || table.Changes == "" || len(table.Columns) == 0 || table.At.Line == 0 {
 			t.Fatalf("incomplete table: %+v", table)
 		}
 		for _, ref := range table.References {

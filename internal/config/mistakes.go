@@ -41,11 +41,6 @@ func (m *mistakes) errorf(at catalog.Position, format string, args ...any) {
 	}
 }
 
-// unsupported notes a feature that this version does not have.
-func (m *mistakes) unsupported(at catalog.Position, feature string) {
-	m.errorf(at, "%s is not supported: this version reads files into DuckDB only", feature)
-}
-
 // choices ends a message about an unknown word with its near spelling, or else with what is known.
 func (m *mistakes) choices(word string, among []string) string {
 	if m.full() {

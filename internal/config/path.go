@@ -19,7 +19,10 @@ var (
 
 // expanded reads text with ${NAME} replaced from the environment, and $${ by ${.
 // The result may hold a password, so no message may show it.
-func (r *reader) expanded(n *node) (string, bool) {
+func (r *reader) expanded(n *node) (string, bool) { return r.expand(n, &r.mistakes) }
+
+// expand is expanded, with the variables that are missing noted in unset.
+func (r *reader) expand(n *node, unset *mistakes) (string, bool) {
 	text, ok := r.text(n)
 	text = variable.ReplaceAllStringFunc(text, func(use string) string {
 		if use == "$${" {
@@ -33,27 +36,33 @@ func (r *reader) expanded(n *node) (string, bool) {
 		}
 		value := os.Getenv(m[1])
 		if value == "" {
-			r.errorf(n.at, "the environment variable %s is not set, or is empty; set it, or write the value here", clip(m[1]))
+			unset.errorf(n.at, "the environment variable %s is not set, or is empty; set it, or write the value here", clip(m[1]))
 			ok = false
 		}
 		return value
 	})
 	if ok && strings.ContainsAny(text, "\x00\n") {
-		r.errorf(n.at, "%s holds a line end or a zero byte, which a path cannot; remove it", subject(n))
+		r.errorf(n.at, "%s holds a line end or a zero byte, which a path or a URL cannot; remove it", subject(n))
 		return "", false
 	}
 	return text, ok
 }
 
-// path reads the path of a file or folder and makes it absolute. If it is a URL, the feature is refused.
-func (r *reader) path(n *node, feature string) string {
+// path reads the path of a file or folder and makes it absolute. A URL is refused with the message given.
+func (r *reader) path(n *node, ifURL string) string {
 	text, ok := r.expanded(n)
 	switch {
 	case !ok:
 		return ""
 	case urlScheme.MatchString(text):
-		r.unsupported(n.at, feature)
+		r.errorf(n.at, "%s", ifURL)
 		return ""
+	}
+	return r.absolute(n, text)
+}
+
+func (r *reader) absolute(n *node, text string) string {
+	switch {
 	case filepath.IsAbs(text):
 		return filepath.Clean(text)
 	case strings.HasPrefix(text, "~/"):

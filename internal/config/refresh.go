@@ -1,23 +1,25 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+)
 
 var refreshKeys = keys{
 	of:    "refresh",
 	known: []string{"freshness", "max_behind", "budget", "priority", "every", "on_budget", "measure", "since"},
 }
 
-// refresh checks a refresh policy. Loads run only when asked for, so the catalog has no use for it.
-func (r *reader) refresh(n *node) {
+// refresh checks a refresh policy, and returns its measure.
+func (r *reader) refresh(n *node) catalog.Expression {
 	f := r.fields(n, refreshKeys)
 	r.duration(f.get("freshness"), 0)
 	r.duration(f.get("budget"), 0)
-	if every := f.get("every"); r.duration(every, time.Minute) == 0 {
-		r.invalid(every, "write a duration above zero, like 15m")
-	}
+	r.positiveDuration(f.get("every"), 15*time.Minute)
 	r.number(f.get("max_behind"), 0)
 	r.choice(f.get("priority"), "high", "normal", "low")
 	r.choice(f.get("on_budget"), "continue", "cancel", "fail")
 	r.choice(f.get("since"), "last_run")
-	r.expression(f.get("measure"))
+	return r.expression(f.get("measure"))
 }

@@ -72,19 +72,20 @@ func (r *reader) decimalMark(n *node) string {
 	return text
 }
 
-// encodingSpellings maps spellings that the indexes lack to ones that they have.
+// encodingSpellings maps spellings that the indexes lack to ones that the file reader knows.
 var encodingSpellings = map[string]string{
 	"utf8": "utf-8", "utf-8-sig": "utf-8", "utf-8-bom": "utf-8",
 	"utf16": "utf-16", "utf16le": "utf-16le", "utf16be": "utf-16be", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be",
+	"utf-32le": "utf-32le", "utf-32be": "utf-32be", "utf32le": "utf-32le", "utf32be": "utf-32be", "utf-32-le": "utf-32le", "utf-32-be": "utf-32be",
 	"latin-1": "latin1", "latin-2": "latin2", "cp-1252": "windows-1252", "windows1252": "windows-1252", "win1252": "windows-1252",
 }
 
 var commonEncodings = []string{
-	"utf-8", "utf-16", "utf-16le", "utf-16be", "windows-1252", "windows-1250", "windows-1251",
+	"utf-8", "utf-16", "utf-16le", "utf-16be", "utf-32le", "utf-32be", "windows-1252", "windows-1250", "windows-1251",
 	"latin1", "iso-8859-1", "iso-8859-2", "iso-8859-15", "shift_jis", "gbk", "big5", "euc-kr",
 }
 
-// encoding returns a name, in lower case, that htmlindex or ianaindex resolves.
+// encoding returns a name, in lower case, that the file reader resolves.
 func (r *reader) encoding(n *node) string {
 	text, ok := r.text(n)
 	if !ok {

@@ -198,7 +198,8 @@ func (b *treeBuilder) rejoin(value *node, rest []*yaml.Node) []*yaml.Node {
 		value.text += "," + rest[0].Value
 		return rest[2:]
 	}
-	if strings.Count(value.text, "(") > strings.Count(value.text, ")") || strings.Count(value.text, "'")%2 == 1 {
+	// The pieces of a URL could be pieces of a password, which no message may show.
+	if urlScheme.MatchString(value.text) || strings.Count(value.text, "(") > strings.Count(value.text, ")") || strings.Count(value.text, "'")%2 == 1 {
 		b.errorf(value.at, "between braces YAML ends this value at its first comma; put the whole value in double quotes")
 		value.kind = broken
 		for isPiece() {

@@ -145,6 +145,27 @@ func (r *reader) duration(n *node, fallback time.Duration) time.Duration {
 	return duration
 }
 
+func (r *reader) positiveDuration(n *node, fallback time.Duration) time.Duration {
+	duration := r.duration(n, fallback)
+	if duration == 0 {
+		r.invalid(n, "write a duration above zero, like 15m")
+	}
+	return duration
+}
+
+func (r *reader) count(n *node, least, fallback int) int {
+	text, ok := r.text(n)
+	if !ok {
+		return fallback
+	}
+	count, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || int(count) < least {
+		r.invalid(n, "write a whole number that is "+strconv.Itoa(least)+" or more")
+		return fallback
+	}
+	return int(count)
+}
+
 var (
 	sizeSpelling = regexp.MustCompile(`^([\d.]+) *([kmgt]i?b)$`)
 	sizeUnits    = map[string]float64{

@@ -46,9 +46,8 @@ func isolationGaps(t *catalog.Table) []string {
 			"add the tenant's column to that reference and to the key of %s", quote(t.Fragment.Via.Name), quote(t.Fragment.Via.Parent.Name))
 		return gaps
 	default:
-		if inPath, named := t.PartColumns(); !named {
-			gap("the tenant is not in the path, so an unreadable file or line can hold back every tenant that shares it; "+
-				"give each tenant its own files, and put %s in from", clip("{"+strings.Join(catalog.Names(without(tenant, inPath)), "}/{")+"}"))
+		if why := sharedRead(t, tenant); why != "" {
+			gap("%s", why)
 		}
 		if lacking := without(tenant, t.Key); len(t.Key) > 0 && len(lacking) > 0 {
 			gap("the tenant is not in the key, so two tenants that send the same key both get errors; add %s to key", bracketed(lacking))
@@ -71,6 +70,20 @@ func isolationGaps(t *catalog.Table) []string {
 		}
 	}
 	return gaps
+}
+
+// sharedRead says how a table's tenants come to be read, and to fail, together, if they are.
+func sharedRead(t *catalog.Table, tenant []*catalog.Column) string {
+	inPath, named := t.PartColumns()
+	if named || t.Source == nil {
+		return ""
+	}
+	if t.Source.Database != "" || slices.ContainsFunc(t.Source.Tenants, func(own catalog.Tenant) bool { return own.Database != "" }) {
+		return "tenants share one read of a database, so a read that fails holds them all back; " +
+			"if each has a database of its own, list them under the source's tenants and fragment by its tenant_column"
+	}
+	return "the tenant is not in the path, so an unreadable file or line can hold back every tenant that shares it; " +
+		"give each tenant its own files, and put " + clip("{"+strings.Join(catalog.Names(without(tenant, inPath)), "}/{")+"}") + " in from"
 }
 
 // staysWithTenant reports whether a row and the row that it refers to always have the same fragment.

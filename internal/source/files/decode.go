@@ -8,8 +8,11 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/source/files/delimited"
+	"github.com/bulkhead/bulkhead/internal/source/files/jsonrows"
+	"github.com/bulkhead/bulkhead/internal/source/files/parquet"
 	"github.com/bulkhead/bulkhead/internal/source/files/record"
 	"github.com/bulkhead/bulkhead/internal/source/files/text"
+	"github.com/bulkhead/bulkhead/internal/source/files/workbook"
 )
 
 // errNotUTF8 ends an attempt that took a file for UTF-8.
@@ -19,6 +22,7 @@ var errNotUTF8 = errors.New("the file is not UTF-8")
 type opener struct {
 	file     *file
 	name     string
+	table    string
 	settings catalog.Settings
 	fields   *record.Fields
 	growth   record.Growth
@@ -47,10 +51,17 @@ func (o *opener) open(ctx context.Context) (d decoding, err error) {
 	} else if d.format, err = formatOf(o.name, o.settings.Format, head); err != nil {
 		return d, err
 	}
-	switch d.format {
-	//BINARY
-	default:
+	if d.format != catalog.FormatXLSX && d.format != catalog.FormatParquet {
 		err = o.openText(ctx, head, &d)
+		return d, err
+	}
+	content, size, err := o.file.seekable(ctx)
+	switch {
+	case err != nil:
+	case d.format == catalog.FormatParquet:
+		d.Decoder, err = parquet.Open(ctx, content, size, o.fields)
+	default:
+		d.Decoder, err = workbook.Open(content, size, workbook.Options{Fields: o.fields, Sheet: o.settings.Sheet, HeaderRow: o.settings.HeaderRow, Table: o.table})
 	}
 	return d, err
 }
@@ -77,19 +88,22 @@ func (o *opener) openText(ctx context.Context, head []byte, d *decoding) error {
 		content, err := o.file.content(ctx, offset)
 		return &text.Stream{Reader: d.encoding.Decode(content), Encoding: d.encoding, Doubt: doubt}, err
 	}
-	switch d.format {
-	//TEXT
+	if d.format == catalog.FormatJSON || d.format == catalog.FormatJSONLines {
+		d.Decoder, err = jsonrows.Open(open, jsonrows.Options{Fields: o.fields, Lines: d.format == catalog.FormatJSONLines, Table: o.table, Growth: o.growth})
+		return err
+	}
+	stream, err := open()
+	switch {
+	case err != nil:
+	case d.format == catalog.FormatDocument:
+		d.Decoder, err = o.openDocument(stream)
 	default:
-		err = o.openDelimited(open, d)
+		err = o.openDelimited(stream, d)
 	}
 	return err
 }
 
-func (o *opener) openDelimited(open func() (*text.Stream, error), d *decoding) error {
-	stream, err := open()
-	if err != nil {
-		return err
-	}
+func (o *opener) openDelimited(stream *text.Stream, d *decoding) error {
 	options := delimited.Options{
 		Fields: o.fields, Delimiter: o.settings.Delimiter, Usual: ",",
 		HeaderRow: o.settings.HeaderRow, Growth: o.growth, Dialect: d.dialect,
@@ -106,6 +120,7 @@ func (o *opener) openDelimited(open func() (*text.Stream, error), d *decoding) e
 
 // census looks at the whole file, which is worth it only once a byte has turned out not to be UTF-8.
 func (o *opener) census(ctx context.Context) error {
+	defer o.file.position.Store(o.file.position.Load()) // this pass is no progress
 	content, err := o.file.content(ctx, 0)
 	if err != nil {
 		return err

@@ -114,6 +114,12 @@ func TestTwoStrayQuotesAreNoticed(t *testing.T) {
 	mustMention(t, strings.Join(result.Notices, ""), "line 2", "line 4", "stray quotes")
 }
 
+func TestRowsAboveTheHeaderAreNoticed(t *testing.T) {
+	d := newDrop(t, "t.csv", towns)
+	d.write("t.csv", "1,Split\n2,Pula\nid,town\n")
+	mustMention(t, strings.Join(d.mustLoad().Notices, ""), "2 full rows", "line 3")
+}
+
 func TestTabsNeedNoQuoting(t *testing.T) {
 	d := newDrop(t, "t.tsv", towns)
 	d.write("t.tsv", "id\ttown\n1\t\"Old\" Split\n2\t\"a\tb\"\n")

@@ -77,18 +77,16 @@ func (r *reader) receipt(summary record.Summary, found findings) source.Receipt 
 	return receipt
 }
 
-// resumeAt finds the end of the complete rows in the file's own bytes, or returns nil if it cannot.
+// resumeAt finds the end of the complete rows in the file's own bytes. It returns nil if the file cannot grow.
 func (r *reader) resumeAt(end *record.End) *resume {
 	if end == nil || r.file.gzipped {
 		return nil
 	}
 	d, s := r.decoding, r.file.stamp
 	rest, ok := d.encoding.Encode(end.Rest)
-	if !ok || !r.file.endsWith(rest) {
-		return nil
-	}
 	return &resume{
 		Inode: s.inode, Size: s.size, Digest: r.digest, Offset: s.size - int64(len(rest)), Line: end.Line, Taken: end.HasRow,
+		Again:  end.Again || !ok || !r.file.endsWith(rest),
 		Format: d.format, Encoding: d.encoding.Name, Dialect: d.dialect,
 	}
 }

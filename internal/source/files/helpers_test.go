@@ -91,12 +91,25 @@ func (d *drop) mustLoad(want ...string) filetest.Result {
 	d.t.Helper()
 	result, err := d.load()
 	must(d.t, err)
-	var got []string
-	for _, row := range result.Rows {
-		got = append(got, fmt.Sprintf("%d:%s", row.Line, row))
-	}
-	mustEqual(d.t, got, want...)
+	mustEqual(d.t, show(result.Rows), want...)
 	return result
+}
+
+func show(rows []filetest.Row) (shown []string) {
+	for _, row := range rows {
+		shown = append(shown, fmt.Sprintf("%d:%s", row.Line, row))
+	}
+	return shown
+}
+
+// follow loads a table of one file, and brings the rows that were read of it up to date.
+func (d *drop) follow(rows []filetest.Row) []filetest.Row {
+	d.t.Helper()
+	u := d.list().Units[0]
+	result, err := d.load()
+	must(d.t, err)
+	rows = slices.DeleteFunc(rows, func(row filetest.Row) bool { return u.Change == source.Whole || row.Line == u.FromLine })
+	return append(rows, result.Rows...)
 }
 
 func (d *drop) mustFail(words ...string) {

@@ -36,6 +36,7 @@ type resume struct {
 	Offset int64  `json:"offset"`          // after the last complete row
 	Line   int64  `json:"line"`            // at Offset
 	Taken  bool   `json:"taken,omitempty"` // a row without a line end was read from there
+	Again  bool   `json:"again,omitempty"` // Offset is no place to go on from: once grown, the file is read whole
 
 	Format   catalog.Format     `json:"format"`
 	Encoding string             `json:"encoding"`

@@ -82,7 +82,7 @@ func (m *memory) survey(ctx context.Context, u *unit, c *detection, style string
 	marks, done := m.surveys[owner]
 	if !done {
 		for _, other := range m.fresh {
-			if other != u && other.owner() == owner {
+			if other.owner() == owner {
 				marks = append(marks, other.evidence(ctx))
 			}
 		}

@@ -57,7 +57,10 @@ func (r *reader) start() (err error) {
 	if err := r.file.outwaitTick(r.ctx); err != nil {
 		return err
 	}
-	o := opener{file: r.file, name: u.name, settings: u.profile.Settings, fields: r.plan.fields, resume: u.resume, fallback: u.fallback}
+	o := opener{
+		file: r.file, name: u.name, table: u.source.table.Name, settings: u.profile.Settings,
+		fields: r.plan.fields, resume: u.resume, fallback: u.fallback,
+	}
 	inFlight := u.unattended && (!u.settled || r.file.stamp != u.listed)
 	if u.appends() && (u.resume != nil || canGrow(u.name, u.profile.Format)) {
 		o.growth = record.Growth{Expected: true, LeaveOpen: inFlight}
@@ -157,7 +160,11 @@ func (r *reader) cut(b *record.Block) error {
 	if b.Len == 0 {
 		return io.EOF
 	}
-	position := max(r.consumed, r.file.position.Load())
+	position := r.file.position.Load()
+	if b.Progress > 0 {
+		position = int64(b.Progress * float64(r.file.stamp.size))
+	}
+	position = max(r.consumed, position)
 	b.Consumed, r.consumed = position-r.consumed, position
 	return nil
 }

@@ -51,13 +51,15 @@ func (u *unit) compare(known *source.Known, request source.Request) (listed sour
 	u.settled = !request.Unattended || u.hasSettled(request.Now)
 	listed.Change, listed.Bytes, listed.Open = source.Whole, u.listed.size, u.open
 	if current && !request.Full && u.hasGrown() {
-		u.resume = u.previous.Resume
-		if u.listed.size == u.resume.Size && !u.settled {
+		r := u.previous.Resume
+		if u.listed.size == r.Size && !u.settled {
 			return source.Unit{Name: u.name, Part: u.part}, false
 		}
-		listed.Change, listed.Bytes = source.Grown, u.listed.size-u.resume.Offset
-		if u.resume.Taken {
-			listed.FromLine = u.resume.Line
+		if !r.Again {
+			u.resume, listed.Change, listed.Bytes = r, source.Grown, u.listed.size-r.Offset
+		}
+		if !r.Again && r.Taken {
+			listed.FromLine = r.Line
 		}
 		return listed, false
 	}

@@ -44,8 +44,9 @@ type Decoder struct {
 	copies  [][2]int // fields that share a column: to, from
 	summary record.Summary
 	// whole is set when what is added to the file could change how its earlier lines read.
-	whole bool
-	ended bool
+	whole  bool
+	ended  bool
+	warned bool // of a quoted cell that seems to hold rows
 }
 
 // Open finds a file's dialect and header.
@@ -97,7 +98,8 @@ func (d *Decoder) Cut(b *record.Block) error {
 		if !c.isBlank(line) {
 			b.AddRow(c.line, line)
 		}
-		if r.lines > 1 && len(d.summary.Notices) == 0 && c.holdsRows(line) {
+		if r.lines > 1 && !d.warned && c.holdsRows(line) {
+			d.warned = true
 			d.summary.Notices = append(d.summary.Notices, fmt.Sprintf(
 				"line %d has a quoted cell that runs on to line %d, over what look like rows; if they are, remove the stray quotes",
 				c.line, c.line+r.lines-1))
@@ -120,8 +122,8 @@ func (d *Decoder) takeLast(r extent) bool {
 		return true
 	}
 	d.ended = true
-	if d.growth.Expected && !d.whole {
-		d.summary.End = &record.End{Line: c.line, Rest: bytes.Clone(rest), HasRow: !leave && !c.isBlank(c.Data[c.at:r.end])}
+	if d.growth.Expected {
+		d.summary.End = &record.End{Line: c.line, Rest: bytes.Clone(rest), HasRow: !leave && !c.isBlank(c.Data[c.at:r.end]), Again: d.whole}
 	}
 	return !leave
 }

@@ -60,6 +60,7 @@ func (d *Decoder) sniff(o Options) error {
 	if bytes.IndexByte(c.Data[at.start:at.end], 0) >= 0 {
 		return errors.New("the file is not text; save it as CSV, or set format or encoding")
 	}
+	d.summary.Notices = record.NoticeRowsAbove(best.rows, best.header, at.line)
 	c.at, c.line = at.start, at.line
 	if best, err = c.withSpace(best.delimiter); err != nil {
 		return err

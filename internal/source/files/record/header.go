@@ -106,14 +106,29 @@ func (fs *Fields) FindHeader(rows [][]string) (index, score int) {
 	}
 	counts := make([]int, len(rows))
 	for i, row := range rows {
-		counts[i] = Filled(row)
+		counts[i] = filled(row)
 	}
 	median := slices.Sorted(slices.Values(counts))[len(counts)/2]
 	return slices.IndexFunc(counts, func(n int) bool { return n >= median || n > 1 && n*3 > median*2 }), 0
 }
 
-// Filled counts the cells that are not blank.
-func Filled(row []string) int {
+// NoticeRowsAbove warns if what is above the header looks less like a title than
+// like data, as it does when a file was sorted together with its header.
+func NoticeRowsAbove(rows [][]string, header int, line int64) []string {
+	full, width := 0, max(2, filled(rows[header]))
+	for _, row := range rows[:header] {
+		if filled(row) >= width {
+			full++
+		}
+	}
+	if full < 2 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d full rows above the header on line %d were passed over; if they are data, move the header to the top, and if not, set header_row", full, line)}
+}
+
+// filled counts the cells that are not blank.
+func filled(row []string) int {
 	n := 0
 	for _, text := range row {
 		if strings.TrimSpace(text) != "" {

@@ -47,8 +47,7 @@ type Summary struct {
 	Notices  []string
 	Sheet    string
 	Letters  []string // of each field's column in the sheet
-	// End is where to go on when the file has grown. If nil, it must be read whole again.
-	End *End
+	End      *End     // set if the file may grow
 }
 
 // End is the place after the last complete row of a text file.
@@ -56,6 +55,8 @@ type End struct {
 	Line   int64
 	Rest   []byte // what follows that place, as UTF-8
 	HasRow bool   // Rest was given as a row
+	// Again is set if more bytes could change how the earlier ones read, so that it is no place to go on from.
+	Again bool
 }
 
 // Growth says how to treat the end of a file that may be added to.
@@ -97,12 +98,14 @@ type Block struct {
 	Rows  []source.Span // each row as it stands in the file
 	// Faults says why each row breaks the format rule; it is empty while none does.
 	Faults []string
+	// Progress is the share of the file that has been read, if it is not read from front to back.
+	Progress float64
 }
 
 // Reset readies the block to fill a batch with rows of so many fields.
 func (b *Block) Reset(batch *source.Batch, fields int) {
 	batch.Reset()
-	b.Batch, b.Rows, b.Faults = batch, b.Rows[:0], b.Faults[:0]
+	b.Batch, b.Rows, b.Faults, b.Progress = batch, b.Rows[:0], b.Faults[:0], 0
 	b.Cells = slices.Grow(b.Cells[:0], fields*Stride)[:fields*Stride]
 }
 

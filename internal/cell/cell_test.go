@@ -167,6 +167,30 @@ func TestJSONAndBlobs(t *testing.T) {
 	}
 }
 
+// A value that the engine refuses as JSON would fail every tenant's load, so none may pass.
+func FuzzJSON(f *testing.F) {
+	for _, seed := range []string{
+		`"\ud83d\ude00"`, `"\ud83d"`, `"\ude00\ud83d"`, `"\ud83d\u0041"`, `"\ud83d\n"`, `"\ud83d\ud83d\ude00"`, `["\ud83d","\ude00"]`, `{"\udc00":1}`,
+		`"\\\ud800"`, `"\u0000\uffff"`, "\"\xed\xa0\x80\"", "1e999", "-0.0e-999", strings.Repeat("9", 400), " null\r\n", `{"a":1,"a":2}`, "\ufeff1", "",
+		strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000),
+	} {
+		f.Add(seed)
+	}
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer db.Close()
+	f.Fuzz(func(t *testing.T, text string) {
+		if cell.CheckJSON([]byte(text)) != "" {
+			return
+		}
+		if _, err := db.ExecContext(t.Context(), "SELECT CAST(?::VARCHAR AS JSON)", text); err != nil {
+			t.Fatalf("%q passes, but the engine says: %v", text, err)
+		}
+	})
+}
+
 var bareNumber = regexp.MustCompile(`^[-+]?\d*\.?\d*([eE][-+]?\d{1,2})?$`)
 
 // What is accepted reads back from its plain form, the fast path agrees, and a number is exact.

@@ -117,6 +117,17 @@ func TestExpr(t *testing.T) {
 	d.mustLoad(`2:A|A-AB|150|1.500|a!|\x6162`, `3:A|A-C|!123.400|1.234|c!|\x63`, "4:A|∅|!|!free|∅|∅")
 }
 
+func TestExprThatFailsSpoilsOnlyItsOwnCell(t *testing.T) {
+	d := newDrop(t, "t.csv", "twice integer, at timestamptz, cents integer")
+	d.Column("twice").Expr.SQL = "n::integer + n::integer"
+	d.Column("at").Expr.SQL = "timezone(zone, timestamp '2024-01-01')"
+	d.Column("cents").Expr.SQL = "n::integer * 100"
+	d.write("t.csv", "n,zone\n1,UTC\nx,Europe/Zagreb\n3,Mars\n4,UTC\n")
+	d.mustLoad("2:2|2024-01-01 00:00:00+00|100", "3:!|2023-12-31 23:00:00+00|!", "4:6|!|300", "5:8|2024-01-01 00:00:00+00|400")
+	d.write("t.csv", "n,zone\n"+strings.Repeat("1,Mars\n", 300))
+	d.mustFail("many rows", "Mars")
+}
+
 func TestMistakesInExpressionsAndFormats(t *testing.T) {
 	at := catalog.Position{File: "bulkhead.yaml", Line: 7, Column: 3}
 	for sql, word := range map[string]string{

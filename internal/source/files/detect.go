@@ -146,7 +146,7 @@ func (c *detection) majority() cell.Reading {
 // pointIsUsual reports whether the kind of file writes a decimal point unless it shows otherwise.
 func (d *detector) pointIsUsual() bool {
 	switch catalog.Format(d.style) {
-	case ",", ", ", catalog.FormatJSON, catalog.FormatJSONLines, catalog.FormatParquet:
+	case ",", catalog.FormatJSON, catalog.FormatJSONLines, catalog.FormatParquet:
 		return true
 	default:
 		return false

@@ -71,19 +71,20 @@ func (f *file) outwaitTick(ctx context.Context) error {
 	}
 }
 
-// digest covers both ends of the file's first size bytes. It is empty if they cannot be read.
+// digest stands for the file's first size bytes. It covers them all while that
+// takes about a millisecond, and else both ends. It is empty if they cannot be read.
 func (f *file) digest(size int64) string {
-	const window = 64 << 10
-	head := min(size, window)
-	tail := min(size-head, window)
-	ends := make([]byte, head+tail)
-	if _, err := f.handle.ReadAt(ends[:head], 0); err != nil {
+	const whole, end = 8 << 20, 256 << 10
+	head, tail := size, int64(0)
+	if size > whole {
+		head, tail = end, end
+	}
+	h := xxh3.New()
+	n, err := io.Copy(h, io.MultiReader(io.NewSectionReader(f.handle, 0, head), io.NewSectionReader(f.handle, size-tail, tail)))
+	if err != nil || n != head+tail {
 		return ""
 	}
-	if _, err := f.handle.ReadAt(ends[head:], size-tail); err != nil {
-		return ""
-	}
-	return strconv.FormatUint(xxh3.Hash(ends), 16)
+	return strconv.FormatUint(h.Sum64(), 16)
 }
 
 // continues reports whether the file still starts with what was read of it.

@@ -32,7 +32,7 @@ type mark struct {
 type resume struct {
 	Inode  uint64 `json:"inode"`
 	Size   int64  `json:"size"`            // when it was read
-	Digest string `json:"digest"`          // of both ends of that much
+	Digest string `json:"digest"`          // of that much
 	Offset int64  `json:"offset"`          // after the last complete row
 	Line   int64  `json:"line"`            // at Offset
 	Taken  bool   `json:"taken,omitempty"` // a row without a line end was read from there

@@ -27,7 +27,7 @@ type reader struct {
 	typers   []typer
 	paths    []pathValue // for each column
 	file     *file
-	digest   string // of the file's ends, if it may grow
+	digest   string // of the file, if it may grow
 	growth   record.Growth
 	decoding decoding
 	detector *detector

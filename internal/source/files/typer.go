@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -39,6 +40,12 @@ func (n *nulls) has(text []byte) bool {
 		}
 	}
 	return false
+}
+
+// isUsualNull reports whether text is what some system writes for a missing value.
+func isUsualNull(text []byte) bool {
+	return slices.ContainsFunc([]string{"NA", "N/A", "#N/A", "NaN", "NULL", "None", `\N`, "-", "?", "0000-00-00"},
+		func(null string) bool { return strings.EqualFold(null, string(text)) })
 }
 
 // typer reads the cells of one column.
@@ -199,7 +206,9 @@ func (p *pass) read(v *source.Vector, row int) {
 	}
 	if !isPlain {
 		var why string
-		value, why = parser.Parse(text, reading)
+		if value, why = parser.Parse(text, reading); why != "" && isUsualNull(text) {
+			why += " (if it means no value, list it in nulls)"
+		}
 		v.Null[row], v.Odd = why != "", append(v.Odd, source.Odd{Row: int32(row), Text: c.Span, Why: why})
 	}
 	v.Words[row] = value.Low

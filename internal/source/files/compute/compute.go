@@ -3,6 +3,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -11,17 +12,21 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/duckdb/duckdb-go/v2"
+
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/source/files/record"
 )
 
+const memoryMiB = 256
+
 // The engine holds no data and takes longer to start than a small file takes
 // to read, so one serves the whole process, and its connections are kept.
 var (
 	instance = sync.OnceValues(func() (*engine.DB, error) {
-		return engine.Open(context.Background(), engine.Options{MemoryLimit: 256 << 20})
+		return engine.Open(context.Background(), engine.Options{MemoryLimit: memoryMiB << 20})
 	})
 	idle = make(chan *sql.Conn, 8)
 )
@@ -68,7 +73,8 @@ func (e Expression) guarded() string {
 	case e.Blob:
 		value = fmt.Sprintf(`CASE typeof(%[1]s) WHEN 'BLOB' THEN '\x' || hex(CAST(%[1]s AS BLOB)) ELSE CAST(%[1]s AS VARCHAR) END`, value)
 	}
-	return "TRY(coalesce('=' || CAST(" + value + " AS VARCHAR), ''))"
+	// The engine moves what two expressions share out of their TRY, but never out of a CASE.
+	return "CASE WHEN " + engine.Ident(rowColumn) + " >= 0 THEN TRY(coalesce('=' || CAST(" + value + " AS VARCHAR), '')) END"
 }
 
 // Program is a table's expressions.
@@ -131,20 +137,68 @@ func (p *Program) Run(ctx context.Context, b *record.Block, inputs []source.Vect
 		}
 	}
 	return withConnection(ctx, func(db *engine.DB, conn *sql.Conn) error {
-		from, withdraw := db.Offer(feed)
-		defer withdraw()
-		rows, err := conn.QueryContext(ctx, "SELECT "+engine.Ident(rowColumn)+", "+strings.Join(p.selects, ", ")+" FROM "+from) //nolint:gosec // the configuration's own SQL
-		if err != nil {
-			return fmt.Errorf("evaluate the table's expressions: %w", err)
-		}
-		return errors.Join(p.store(rows, b, first), rows.Close())
+		e := evaluation{db: db, conn: conn, feed: feed, block: b, retries: mostRetries}
+		return e.run(ctx, p.selects, first, 0, n)
 	})
 }
 
-func (p *Program) store(rows *sql.Rows, b *record.Block, first int) error {
+// mostRetries bounds the search for a block's failing rows, which takes a query for each step.
+const mostRetries = 512
+
+// evaluation is the work on one block.
+type evaluation struct {
+	db      *engine.DB
+	conn    *sql.Conn
+	feed    *engine.Feed
+	block   *record.Block
+	retries int // that are left
+}
+
+// run evaluates some expressions for the rows from low up to high. TRY lets a
+// few errors through, like an unknown time zone; halving finds whose they are.
+func (e *evaluation) run(ctx context.Context, selects []string, first, low, high int) error {
+	err := e.query(ctx, selects, first, low, high)
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	if !ok || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	switch e.retries--; {
+	case failure.Type == duckdb.ErrorTypeOutOfMemory:
+		return fmt.Errorf("an expression needs more memory than the limit of %d MiB for the rows from line %d on; shorten their values", memoryMiB, e.block.Lines[low])
+	case e.retries < 0:
+		reason, _, _ := strings.Cut(failure.Msg, "\n")
+		return fmt.Errorf("an expression fails for many rows from line %d on (%.200s); correct them, or the expression", e.block.Lines[0], reason)
+	case len(selects) > 1:
+		if err := e.run(ctx, selects[:1], first, low, high); err != nil {
+			return err
+		}
+		return e.run(ctx, selects[1:], first+1, low, high)
+	case high-low > 1:
+		if err := e.run(ctx, selects, first, low, (low+high)/2); err != nil {
+			return err
+		}
+		return e.run(ctx, selects, first, (low+high)/2, high)
+	}
+	e.block.Set(first, low, "", record.Failed)
+	return nil
+}
+
+func (e *evaluation) query(ctx context.Context, selects []string, first, low, high int) error {
+	from, withdraw := e.db.Offer(e.feed)
+	defer withdraw()
+	query := fmt.Sprintf("SELECT %[1]s, %[2]s FROM %[3]s WHERE %[1]s >= %[4]d AND %[1]s < %[5]d", //nolint:gosec // the configuration's own SQL
+		engine.Ident(rowColumn), strings.Join(selects, ", "), from, low, high)
+	rows, err := e.conn.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	return errors.Join(store(rows, e.block, first, len(selects)), rows.Close())
+}
+
+func store(rows *sql.Rows, b *record.Block, first, fields int) error {
 	const mostBytes = 256 << 20
 	var row int32
-	results := make([]sql.NullString, len(p.selects))
+	results := make([]sql.NullString, fields)
 	targets := []any{&row}
 	for i := range results {
 		targets = append(targets, &results[i])

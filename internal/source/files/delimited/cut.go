@@ -14,7 +14,7 @@ type cutter struct {
 	*text.Buffer
 	at        int // of the next record
 	line      int64
-	delimiter []byte
+	delimiter delimiter
 	// A row has from fewest to most cells. Both are 0 until the header is found.
 	fewest, most int
 }
@@ -27,7 +27,7 @@ type extent struct {
 }
 
 func (c *cutter) use(d Dialect) {
-	c.delimiter, c.fewest, c.most = []byte(d.Delimiter), d.Cells, d.Cells+d.Trailing
+	c.delimiter, c.fewest, c.most = delimiter{[]byte(d.Delimiter), d.Spaced}, d.Cells, d.Cells+d.Trailing
 }
 
 func (c *cutter) pass(r extent) {
@@ -81,7 +81,7 @@ func (c *cutter) measure() (r extent, ok bool) {
 		return first, ok
 	}
 	for quoted := 0; open < end; {
-		if open > c.at && !bytes.HasSuffix(c.Data[c.at:open], c.delimiter) {
+		if open > c.at && !c.delimiter.ends(c.Data[c.at:open]) {
 			open = c.Quote(open + 1)
 			continue
 		}
@@ -95,8 +95,8 @@ func (c *cutter) measure() (r extent, ok bool) {
 				return first, false
 			}
 		}
-		rest := skipPadding(c.Data[closing+1:end], c.delimiter)
-		if quoted++; len(rest) > 0 && !bytes.HasPrefix(rest, c.delimiter) || end > first.end && quoted > c.mostQuoted() {
+		rest := skipPadding(c.Data[closing+1:end], c.delimiter.mark)
+		if quoted++; len(rest) > 0 && !bytes.HasPrefix(rest, c.delimiter.mark) || end > first.end && quoted > c.mostQuoted() {
 			return first, true
 		}
 		open = c.Quote(closing + 1)
@@ -145,7 +145,7 @@ func (c *cutter) hasRow(lines []byte) bool {
 func (c *cutter) holdsRows(lines []byte) bool {
 	isDigit := func(c byte) bool { return c >= '0' && c <= '9' }
 	for line := range bytes.FieldsFuncSeq(lines, isLineEnd) {
-		if !c.fits(bytes.Count(line, c.delimiter)+1) || isDigit(line[0]) != isDigit(lines[0]) {
+		if !c.fits(bytes.Count(line, c.delimiter.mark)+1) || isDigit(line[0]) != isDigit(lines[0]) {
 			return false
 		}
 	}
@@ -159,8 +159,8 @@ func (c *cutter) isBlank(line []byte) bool {
 	const endOfFile = 0x1a // as old Windows programs write it
 	for len(line) > 0 {
 		switch {
-		case line[0] == c.delimiter[0] && bytes.HasPrefix(line, c.delimiter):
-			line = line[len(c.delimiter):]
+		case line[0] == c.delimiter.mark[0] && bytes.HasPrefix(line, c.delimiter.mark):
+			line = line[len(c.delimiter.mark):]
 		case line[0] == ' ' || line[0] == '\t' || line[0] == endOfFile:
 			line = line[1:]
 		case line[0] == '"' && len(line) > 1 && line[1] == '"' && (len(line) == 2 || line[2] != '"'):

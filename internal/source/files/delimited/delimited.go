@@ -17,6 +17,7 @@ import (
 // Dialect is how one file is laid out. It is stored, to read on when the file grows.
 type Dialect struct {
 	Delimiter string   `json:"delimiter"`
+	Spaced    bool     `json:"spaced,omitempty"` // spaces after a delimiter are no part of the next cell
 	Header    []string `json:"header"`
 	// A row has from Cells to Cells+Trailing cells, and those past Cells are empty.
 	Cells    int `json:"cells"`

@@ -24,7 +24,7 @@ const (
 
 // sample is a file's first records that are not blank, as one delimiter splits them.
 type sample struct {
-	delimiter string
+	delimiter delimiter
 	rows      [][]string
 	places    []place
 	header    int
@@ -62,14 +62,15 @@ func (d *Decoder) sniff(o Options) error {
 	}
 	d.summary.Notices = record.NoticeRowsAbove(best.rows, best.header, at.line)
 	c.at, c.line = at.start, at.line
-	if best, err = c.withSpace(best.delimiter); err != nil {
+	best.delimiter.spaced = isSpaced(c.Data[at.start:at.end], best.delimiter.mark)
+	if best, err = c.sample(best.delimiter, 1+sampleRows); err != nil {
 		return err
 	}
 	d.dialect = best.dialect()
 	c.pass(best.places[0].extent)
 	d.whole = len(best.rows) == 1 // the first rows may yet show more of the dialect
 	if o.Delimiter == "" {
-		d.summary.Detected["delimiter"] = best.delimiter
+		d.summary.Detected["delimiter"] = d.dialect.Delimiter
 	}
 	if o.HeaderRow == 0 && at.line > 1 {
 		d.summary.Detected["header_row"] = strconv.FormatInt(at.line, 10)
@@ -123,8 +124,8 @@ func (c *cutter) findHeader(delimiters []string, o Options) (sample, error) {
 	}
 	for _, depth := range depths {
 		best = sample{}
-		for _, delimiter := range delimiters {
-			s, err := c.sample(delimiter, depth)
+		for _, mark := range delimiters {
+			s, err := c.sample(delimiter{mark: []byte(mark)}, depth)
 			if err != nil {
 				return s, err
 			}
@@ -158,11 +159,11 @@ func (s *sample) evenness() int {
 }
 
 // sample looks at up to n records, and leaves the cutter where it was.
-func (c *cutter) sample(delimiter string, n int) (sample, error) {
+func (c *cutter) sample(d delimiter, n int) (sample, error) {
 	start, line := c.at, c.line
 	defer func() { c.at, c.line = start, line }()
-	c.delimiter = []byte(delimiter)
-	s := sample{delimiter: delimiter}
+	c.delimiter = d
+	s := sample{delimiter: d}
 	for len(s.rows) < n && (len(s.rows) < 2 || c.at-start < sampleBytes) {
 		r, err := c.record(false)
 		if err != nil || r.next == c.at {
@@ -179,22 +180,11 @@ func (c *cutter) sample(delimiter string, n int) (sample, error) {
 	return s, nil
 }
 
-// withSpace samples the header and its rows. If a space follows every delimiter
-// in them, as in "id, town", then the space is part of the delimiter.
-func (c *cutter) withSpace(delimiter string) (sample, error) {
-	plain, err := c.sample(delimiter, 1+sampleRows)
-	if err != nil {
-		return plain, err
-	}
-	header := plain.rows[0]
-	if len(header) < 2 || !strings.HasPrefix(header[1], " ") || strings.HasSuffix(header[0], " ") {
-		return plain, nil
-	}
-	spaced, err := c.sample(delimiter+" ", 1+sampleRows)
-	if err == nil && len(spaced.rows) > 0 && len(spaced.rows[0]) == len(header) && spaced.evenness() >= plain.evenness() {
-		return spaced, nil
-	}
-	return plain, err
+// isSpaced reports whether a header has a space after every delimiter, as in "id, town".
+func isSpaced(header, mark []byte) bool {
+	header = bytes.TrimRight(header, " "+string(mark))
+	count := bytes.Count(header, mark)
+	return count > 0 && mark[0] != ' ' && bytes.Count(header, slices.Concat(mark, []byte{' '})) == count
 }
 
 // dialect reads the layout of a sample that starts with the header.
@@ -203,7 +193,7 @@ func (c *cutter) withSpace(delimiter string) (sample, error) {
 // habit. Elsewhere it is the sign of a delimiter that has shifted the row.
 func (s *sample) dialect() Dialect {
 	header, rows := s.rows[0], s.rows[1:]
-	d := Dialect{Delimiter: s.delimiter, Cells: filledWidth(header)}
+	d := Dialect{Delimiter: string(s.delimiter.mark), Spaced: s.delimiter.spaced, Cells: filledWidth(header)}
 	for _, name := range header[:d.Cells] {
 		d.Header = append(d.Header, text.Printable(name))
 	}

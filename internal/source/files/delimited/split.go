@@ -20,13 +20,13 @@ func (d *Decoder) Split(b *record.Block) error {
 	if err := d.stream.BreakInvalid(b); err != nil {
 		return err
 	}
-	delimiter := d.cutter.delimiter
-	simple := len(delimiter) == 1
+	mark := d.cutter.delimiter.mark
+	simple := len(mark) == 1 && !d.dialect.Spaced
 	quoteless := bytes.IndexByte(b.Bytes, '"') < 0
 	b.Bytes = append(b.Bytes, make([]byte, 8)...) // splitSimple reads whole words
 	for row, span := range b.Rows {
 		if b.IsBroken(row) ||
-			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) && d.splitSimple(b, row, delimiter[0]) {
+			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) && d.splitSimple(b, row, mark[0]) {
 			continue
 		}
 		why := d.splitRow(b, row, nextCell)
@@ -78,7 +78,7 @@ func (d *Decoder) splitSimple(b *record.Block, row int, delimiter byte) bool {
 }
 
 // splitRow splits any row, or says why it cannot.
-func (d *Decoder) splitRow(b *record.Block, row int, next func(line, delimiter []byte) piece) (why string) {
+func (d *Decoder) splitRow(b *record.Block, row int, next func([]byte, delimiter) piece) (why string) {
 	span := b.Rows[row]
 	line, count, overflows := b.At(span), 0, false
 	for at := 0; at <= len(line); count++ {
@@ -113,17 +113,40 @@ type piece struct {
 	fault      string
 }
 
-func nextBareCell(line, delimiter []byte) piece {
-	end := bytes.Index(line, delimiter)
+// delimiter is what parts the cells of a line.
+type delimiter struct {
+	mark   []byte
+	spaced bool // it takes in the spaces that follow it
+}
+
+// after returns the place past the delimiter that starts at a place.
+func (d delimiter) after(line []byte, at int) int {
+	at += len(d.mark)
+	for d.spaced && at < len(line) && line[at] == ' ' {
+		at++
+	}
+	return at
+}
+
+// ends reports whether text ends with the delimiter.
+func (d delimiter) ends(text []byte) bool {
+	if d.spaced {
+		text = bytes.TrimRight(text, " ")
+	}
+	return bytes.HasSuffix(text, d.mark)
+}
+
+func nextBareCell(line []byte, d delimiter) piece {
+	end := bytes.Index(line, d.mark)
 	if end < 0 {
 		end = len(line)
 	}
-	return piece{end: end, next: end + len(delimiter)}
+	return piece{end: end, next: d.after(line, end)}
 }
 
-func nextCell(line, delimiter []byte) piece {
+func nextCell(line []byte, d delimiter) piece {
 	if len(line) == 0 || line[0] != '"' {
-		return nextBareCell(line, delimiter)
+		return nextBareCell(line, d)
 	}
 	p := piece{start: 1, end: 1}
 	for {
@@ -136,11 +159,11 @@ func nextCell(line, delimiter []byte) piece {
 		}
 		p.end, p.escaped = p.end+2, true
 	}
-	rest := skipPadding(line[p.end+1:], delimiter)
-	if len(rest) > 0 && !bytes.HasPrefix(rest, delimiter) {
+	rest := skipPadding(line[p.end+1:], d.mark)
+	if len(rest) > 0 && !bytes.HasPrefix(rest, d.mark) {
 		return piece{fault: strayQuote}
 	}
-	p.next = len(line) - len(rest) + len(delimiter)
+	p.next = d.after(line, len(line)-len(rest))
 	return p
 }
 
@@ -163,10 +186,10 @@ func appendUnescaped(dst, quoted []byte) []byte {
 }
 
 // countCells returns 0 for a line whose quotes are not sound.
-func countCells(line, delimiter []byte) int {
+func countCells(line []byte, d delimiter) int {
 	count := 0
 	for at := 0; at <= len(line); count++ {
-		p := nextCell(line[at:], delimiter)
+		p := nextCell(line[at:], d)
 		if p.fault != "" {
 			return 0
 		}
@@ -176,13 +199,13 @@ func countCells(line, delimiter []byte) int {
 }
 
 // splitStrings returns up to most cells of a line, taking a quote that is not sound as text.
-func splitStrings(line, delimiter []byte, most int) []string {
+func splitStrings(line []byte, d delimiter, most int) []string {
 	var row []string
 	all := string(line)
 	for at := 0; at <= len(line) && len(row) < most; {
-		p := nextCell(line[at:], delimiter)
+		p := nextCell(line[at:], d)
 		if p.fault != "" {
-			p = nextBareCell(line[at:], delimiter)
+			p = nextBareCell(line[at:], d)
 		}
 		cell := all[at:][p.start:p.end]
 		if p.escaped {

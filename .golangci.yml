@@ -73,6 +73,7 @@ linters:
           allow:
             - github.com/bulkhead/bulkhead/internal/catalog
             - github.com/bulkhead/bulkhead/internal/gate
+            - github.com/bulkhead/bulkhead/internal/lineage
             - github.com/bulkhead/bulkhead/internal/quality
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/source$

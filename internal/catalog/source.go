@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -18,6 +19,11 @@ type Source struct {
 	Timeout      time.Duration // how long a database may stay silent
 	Retries      int           // how often a read that may succeed is tried again
 	At           Position
+}
+
+// HasDatabase reports whether the source, or one of its tenants, is a database.
+func (s *Source) HasDatabase() bool {
+	return s.Database != "" || slices.ContainsFunc(s.Tenants, func(t Tenant) bool { return t.Database != "" })
 }
 
 // Secret is text that may hold a password. Printing it shows nothing of it.

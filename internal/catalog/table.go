@@ -41,6 +41,9 @@ type Table struct {
 	At           Position
 }
 
+// Patchable reports whether its source can change single rows, which are then known by their origins.
+func (t *Table) Patchable() bool { return t.Changes == ByCursor || t.Changes == Log }
+
 // HistoryName is what readers call the table's history.
 func (t *Table) HistoryName() string { return t.Name + "_history" }
 

@@ -15,8 +15,9 @@ func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Check the configuration and the sources, and change nothing",
-		Long: `Reads the configuration and every file, and shows what was detected, which columns
-are ignored, and how the next load will change the warehouse's tables.
+		Long: `Reads the configuration and every source, and shows what was detected, which columns
+are ignored, and how the next load will change the warehouse's tables. It tests each
+database's connection, privileges and settings, and prints the statement that mends them.
 
 The exit status is 2 for a mistake in the configuration, and 1 if a read would fail.`,
 		Example: `  bulkhead check
@@ -35,7 +36,8 @@ The exit status is 2 for a mistake in the configuration, and 1 if a read would f
 				p.page.Check(check, all)
 				return nil
 			})
-			if err == nil && slices.ContainsFunc(check.Tables, func(t report.TableCheck) bool { return len(view.Problems(t)) > 0 }) {
+			if err == nil && (slices.ContainsFunc(check.Tables, func(t report.TableCheck) bool { return len(view.Problems(t)) > 0 }) ||
+				slices.ContainsFunc(check.Findings, func(f report.Finding) bool { return !f.Warning })) {
 				return exitFailed
 			}
 			return err

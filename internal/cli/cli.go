@@ -73,7 +73,8 @@ Exit status: 0 done; 3 a load ran, but some fragment is not published;
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		a.demoCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
-		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(), a.versionCommand(),
+		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(),
+		a.probeCommand(), a.detachCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -21,11 +21,15 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 	}
 }
 
-// completeFilters completes --table and --fragment.
-func (a *app) completeFilters(command *cobra.Command) {
+func (a *app) completeTables(command *cobra.Command) {
 	completeFlag(command, "table", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return matching(a.knownTables(), typed)
 	})
+}
+
+// completeFilters completes --table and --fragment.
+func (a *app) completeFilters(command *cobra.Command) {
+	a.completeTables(command)
 	completeFlag(command, "fragment", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		table, _ := command.Flags().GetString("table") // empty if the flag takes several
 		return matching(a.knownFragments(command.Context(), table), typed)

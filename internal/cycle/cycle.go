@@ -24,8 +24,8 @@ type Options struct {
 	Progress          func(report.Progress)
 }
 
-// Sources gives each table's source.
-type Sources func(*catalog.Table) source.Source
+// Sources gives each source's provider.
+type Sources func(*catalog.Source) source.Provider
 
 // Run runs a cycle. After an error, readers see what they saw before.
 func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sources Sources, o Options) (load report.Load, err error) {
@@ -43,15 +43,9 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 	defer func() { err = errors.Join(err, work.Close()) }()
 	load.Cycle = report.Cycle{Cycle: int64(work.Now().Cycle), At: work.Now().At, Changes: []report.StateChange{}}
 
-	for _, r := range plan(cat, o.Tables, o.Fragments) {
-		listing := list(ctx, sources(r.table), work.Request(r.table))
-		intake, err := work.Read(r.table, listing, r.parts, o.Progress)
-		if err != nil {
-			return load, err
-		}
-		load.Cycle.FilesRead += intake.Files
-		load.Cycle.RowsRead += intake.Rows
-		load.Notices = append(append(load.Notices, listing.Notices...), intake.Notices...)
+	steps := plan(cat, o.Tables, o.Fragments)
+	if err := read(ctx, work, steps, sources, o, &load); err != nil {
+		return load, err
 	}
 
 	o.Progress(report.Progress{Stage: report.Judging})
@@ -78,18 +72,11 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 	if err := work.Commit(load.Cycle); err != nil {
 		return load, err
 	}
+	if !o.DryRun {
+		load.Notices = append(load.Notices, acknowledge(ctx, work, cat, steps, sources)...)
+	}
 	load.Status, err = Status(cat, work.State(), o.Now)
 	return load, err
-}
-
-// list turns a source that cannot be listed into a failure of its table, and of no other.
-func list(ctx context.Context, s source.Source, request source.Request) source.Listing {
-	request.Now = time.Now()
-	listing, err := s.List(ctx, request)
-	if err != nil {
-		return source.Listing{Failures: map[string]error{"": err}}
-	}
-	return listing
 }
 
 func sumUp(c *report.Cycle, state *staging.State, delta staging.Delta) {

@@ -4,22 +4,25 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
-	"github.com/bulkhead/bulkhead/internal/staging"
+	"github.com/bulkhead/bulkhead/internal/source"
 )
 
-// read is a table to read, or some of its parts.
-type read struct {
+// choice is a table to read, or some of its parts.
+type choice struct {
 	table *catalog.Table
-	parts staging.Parts
+	parts source.Parts
 }
 
-// plan chooses what to read: the tables and fragments that were asked for, and
-// all that they refer to. A parent is read after its children, so that no row
-// that was read can refer to one that came too late to be.
-func plan(cat *catalog.Catalog, tables, fragments []string) []read {
-	var some staging.Parts
+// step is what is listed at one moment: a table of files, or the tables of a database.
+type step []choice
+
+func (s step) source() *catalog.Source { return s[0].table.Source }
+
+// plan chooses what to read: the tables and fragments that were asked for, and all that they refer to.
+func plan(cat *catalog.Catalog, tables, fragments []string) []step {
+	var some source.Parts
 	if len(fragments) > 0 {
-		some = staging.Parts{}
+		some = source.Parts{}
 		for _, f := range fragments {
 			some[f] = true
 		}
@@ -45,17 +48,49 @@ func plan(cat *catalog.Catalog, tables, fragments []string) []read {
 		}
 	}
 
-	var reads []read
+	var steps []step
 	for _, group := range slices.Backward(cat.Components(func(*catalog.Reference) bool { return true })) {
 		for _, t := range group {
-			if all, chosen := whole[t]; all {
-				reads = append(reads, read{table: t})
-			} else if chosen {
-				reads = append(reads, read{t, some})
+			all, chosen := whole[t]
+			if !chosen || t.Source == nil {
+				continue
+			}
+			c := choice{table: t}
+			if !all {
+				c.parts = some
+			}
+			if i := slices.IndexFunc(steps, func(s step) bool { return s.source() == t.Source }); i >= 0 && t.Source.HasDatabase() {
+				steps[i] = append(steps[i], c)
+			} else {
+				steps = append(steps, step{c})
 			}
 		}
 	}
-	return reads
+	return childrenFirst(steps)
+}
+
+// childrenFirst puts each step after those that refer to it, unless they form a
+// loop, so that no row that was read can refer to one that came too late to be.
+func childrenFirst(steps []step) (ordered []step) {
+	for len(steps) > 0 {
+		next := max(0, slices.IndexFunc(steps, func(parent step) bool {
+			return !slices.ContainsFunc(steps, func(child step) bool { return child[0].table != parent[0].table && child.refersTo(parent) })
+		}))
+		ordered = append(ordered, steps[next])
+		steps = slices.Delete(steps, next, next+1)
+	}
+	return ordered
+}
+
+func (s step) refersTo(other step) bool {
+	for _, c := range s {
+		for _, r := range c.table.References {
+			if slices.ContainsFunc(other, func(o choice) bool { return o.table == r.Parent }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayHold reports whether a table can have one of the fragments. No fragments means any.

@@ -16,38 +16,63 @@ import (
 	"github.com/bulkhead/bulkhead/internal/staging"
 )
 
-// Rehearse reads every source as a full load would, keeps no row, and says what it found.
+// Rehearse inspects every source and reads it as a full load would, keeps no row, and says what it found.
 func Rehearse(ctx context.Context, cat *catalog.Catalog, sources Sources, preview staging.Preview) (report.Check, error) {
-	check := report.Check{Plan: append([]string{}, preview.Plan...), Warnings: []string{}}
-	for _, t := range cat.Tables {
-		listing := list(ctx, sources(t), preview.Requests[t.Name])
-		check.Warnings = append(check.Warnings, listing.Notices...)
-		table := report.TableCheck{Table: t.Name, Problems: []string{}}
-		for _, part := range slices.Sorted(maps.Keys(listing.Failures)) {
-			if err := listing.Failures[part]; isMistake(err) {
+	check := report.Check{Plan: append([]string{}, preview.Plan...), Warnings: []string{}, Findings: []report.Finding{}}
+	for _, s := range cat.Sources {
+		for _, f := range sources(s).Inspect(ctx) {
+			finding := report.Finding{Source: s.Name, Message: f.Message, Mend: f.Mend, Warning: f.Warning}
+			if f.Table != nil {
+				finding.Table = f.Table.Name
+			}
+			check.Findings = append(check.Findings, finding)
+		}
+	}
+	found := map[*catalog.Table]report.TableCheck{}
+	for _, s := range plan(cat, nil, nil) {
+		requests := make([]source.Request, len(s))
+		for i, c := range s {
+			requests[i] = preview.Requests[c.table.Name]
+			requests[i].Full = true
+		}
+		for i, listing := range sources(s.source()).List(ctx, source.ForLook, requests) {
+			table, warnings, err := rehearseTable(ctx, s[i].table, listing)
+			if err != nil {
 				return check, err
 			}
-			table.Problems = append(table.Problems, listing.Failures[part].Error())
+			found[s[i].table], check.Warnings = table, append(check.Warnings, warnings...)
 		}
-
-		units := slices.DeleteFunc(listing.Units, func(u source.Unit) bool { return u.Open == nil })
-		table.Files = make([]report.FileCheck, len(units))
-		notices := make([][]string, len(units))
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for i, u := range units {
-			group.Go(func() (err error) {
-				table.Files[i], notices[i], err = rehearseUnit(ctx, t, u)
-				return err
-			})
+	}
+	for _, t := range cat.Tables {
+		if table, ok := found[t]; ok {
+			check.Tables = append(check.Tables, table)
 		}
-		if err := group.Wait(); err != nil {
-			return check, err
-		}
-		check.Warnings = append(check.Warnings, slices.Concat(notices...)...)
-		check.Tables = append(check.Tables, table)
 	}
 	return check, ctx.Err()
+}
+
+func rehearseTable(ctx context.Context, t *catalog.Table, listing source.Listing) (table report.TableCheck, warnings []string, err error) {
+	table = report.TableCheck{Table: t.Name, Database: t.Source.HasDatabase(), Problems: []string{}}
+	for _, part := range slices.Sorted(maps.Keys(listing.Failures)) {
+		if err := listing.Failures[part]; isMistake(err) {
+			return table, nil, err
+		}
+		table.Problems = append(table.Problems, listing.Failures[part].Error())
+	}
+
+	units := slices.DeleteFunc(listing.Units, func(u source.Unit) bool { return u.Open == nil })
+	table.Files = make([]report.FileCheck, len(units))
+	notices := make([][]string, len(units))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, u := range units {
+		group.Go(func() (err error) {
+			table.Files[i], notices[i], err = rehearseUnit(ctx, t, u)
+			return err
+		})
+	}
+	err = group.Wait()
+	return table, append(listing.Notices, slices.Concat(notices...)...), err
 }
 
 func isMistake(err error) bool {

@@ -6,12 +6,25 @@ type Check struct {
 	// Plan has the changes that the next load makes to the warehouse's tables.
 	Plan     []string `json:"plan"`
 	Warnings []string `json:"warnings"`
+	// Findings are about databases: their connections, privileges and settings.
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is something that is wrong at a source, or worth a warning.
+type Finding struct {
+	Source  string `json:"source"`
+	Table   string `json:"table,omitempty"`
+	Message string `json:"message"`
+	Mend    string `json:"mend,omitempty"` // the statement or the setting that mends it
+	Warning bool   `json:"warning"`        // loads work all the same
 }
 
 // TableCheck is what was found for one table.
 type TableCheck struct {
-	Table string      `json:"table"`
-	Files []FileCheck `json:"files"`
+	Table string `json:"table"`
+	// Database is set if Files are tables of databases.
+	Database bool        `json:"database,omitempty"`
+	Files    []FileCheck `json:"files"`
 	// Problems are failures that belong to no one file.
 	Problems []string `json:"problems"`
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/staging"
 )
 
@@ -31,7 +32,10 @@ type Service struct {
 	options Options
 	lock    *lock
 
-	writing sync.Mutex
+	// writing is held by whatever changes the warehouse or calls a provider.
+	writing   sync.Mutex
+	providers map[*catalog.Source]source.Provider
+
 	opening sync.Mutex
 	stored  *staging.Store // nil until the warehouse file is there
 	empty   *staging.Store // what stands for it until then
@@ -48,12 +52,15 @@ func Open(ctx context.Context, cat *catalog.Catalog, o Options) (*Service, error
 	if err != nil {
 		return nil, err
 	}
-	return &Service{catalog: cat, options: o, lock: lock}, nil
+	return &Service{catalog: cat, options: o, lock: lock, providers: map[*catalog.Source]source.Provider{}}, nil
 }
 
 // Close releases the warehouse, after every call has returned.
 func (s *Service) Close() error {
 	var errs []error
+	for _, p := range s.providers {
+		errs = append(errs, p.Close())
+	}
 	for _, store := range []*staging.Store{s.stored, s.empty} {
 		if store != nil {
 			errs = append(errs, store.Close())

@@ -8,8 +8,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/cycle"
 	"github.com/bulkhead/bulkhead/internal/report"
-	"github.com/bulkhead/bulkhead/internal/source"
-	"github.com/bulkhead/bulkhead/internal/source/files"
 	"github.com/bulkhead/bulkhead/internal/staging"
 	"github.com/bulkhead/bulkhead/internal/suggest"
 )
@@ -19,13 +17,14 @@ type LoadOptions = cycle.Options
 
 // Load runs one cycle.
 func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, err error) {
-	for _, name := range o.Tables {
-		if err := s.checkTable(name); err != nil {
-			return load, err
-		}
+	if err := s.checkTables(o.Tables); err != nil {
+		return load, err
+	}
+	if err := s.catalog.Unconnectable; err != nil {
+		return load, err
 	}
 	err = s.write(ctx, !o.DryRun, func(store *staging.Store) (err error) {
-		load, err = cycle.Run(ctx, store, s.catalog, s.source, o)
+		load, err = cycle.Run(ctx, store, s.catalog, s.provider, o)
 		return err
 	})
 	if drop := (*staging.DropError)(nil); errors.As(err, &drop) {
@@ -34,7 +33,14 @@ func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, er
 	return load, err
 }
 
-func (s *Service) source(t *catalog.Table) source.Source { return files.New(t, s.catalog.Tables...) }
+func (s *Service) checkTables(names []string) error {
+	for _, name := range names {
+		if err := s.checkTable(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func (s *Service) checkTable(name string) error {
 	if s.catalog.Table(name) != nil {

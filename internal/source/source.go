@@ -79,7 +79,7 @@ const (
 	Patched          // rows of it were changed: Replaces says which go, and its reader gives those that come
 )
 
-// Unit is one file of a table.
+// Unit is one file of a table, or its rows in one database.
 type Unit struct {
 	// Name is unique in the table, and is shown to users as the file of an error.
 	Name string
@@ -94,6 +94,9 @@ type Unit struct {
 	// Each mention takes one row, if there is one. A row that the reader gives
 	// again as it was is not rewritten.
 	Replaces []int64
+	// Told is set if a log told of every row that goes, as by a delete or a truncate, so
+	// that max_deletes does not count them. It is not set after a gap in the log.
+	Told bool
 	// Open starts to read a unit that is neither Unchanged nor Gone. It is called again after ErrAgain.
 	Open func(ctx context.Context) (Reader, error)
 }

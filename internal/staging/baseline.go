@@ -18,6 +18,7 @@ type baseline struct {
 	mu   sync.Mutex
 	rows []storedRow
 	// slots is an open hash table of positions in rows, plus one. It has one row for each hash.
+	// While it is nil, nothing can be claimed.
 	slots []int32
 	// twins has, under that row, the free rows that share its hash, youngest first.
 	twins map[int32][]int32
@@ -31,19 +32,41 @@ type storedRow struct {
 	hasTwins bool
 }
 
-func (w *Work) readBaseline(t *table, units []int32, estimate int64) *baseline {
-	b := &baseline{}
+// addWholeUnits adds the rows of units, as far as the table's scope goes.
+func (w *Work) addWholeUnits(b *baseline, t *table, units []int32) {
 	if len(units) == 0 {
-		return b
+		return
 	}
-	b.rows = make([]storedRow, 0, estimate)
-	w.drain("read_baseline", []vars{{"units": engine.Numbers(units)}, t.vars}, func(c [][]int64) {
+	w.drain("read_baseline", []vars{{"units": engine.Numbers(units), "scope": cmp.Or(t.scope, "true")}, t.vars}, func(c [][]int64) {
 		for i, id := range c[0] {
 			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i], unit: int32(c[2][i]), inImage: c[3][i] != 0})
 		}
 	})
-	b.index()
-	return b
+}
+
+// addReplaced adds an image row of a unit for each mention of its origin. It also
+// adds those that a held fragment still has in the warehouse, as they may come back.
+func (w *Work) addReplaced(b *baseline, t *table, unit int32, origins []int64) {
+	if len(origins) == 0 {
+		return
+	}
+	mentions := slices.Clone(origins)
+	slices.Sort(mentions)
+	used := make([]int32, len(mentions)) // at the first mention of each origin
+	v := vars{"unit": number(unit), "origins": w.list(engine.Bigints("origin$", mentions))}
+	w.drain("read_replaced", []vars{v, t.vars}, func(c [][]int64) {
+		for i, id := range c[0] {
+			origin, inImage := c[2][i], c[3][i] != 0
+			if inImage {
+				first, _ := slices.BinarySearch(mentions, origin)
+				if next := first + int(used[first]); next == len(mentions) || mentions[next] != origin {
+					continue
+				}
+				used[first]++
+			}
+			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i], unit: unit, inImage: inImage})
+		}
+	})
 }
 
 // index makes the free rows findable.
@@ -86,7 +109,7 @@ func (b *baseline) find(hash int64) *int32 {
 // claim sets ids to the stored row that each hash claims, or to 0.
 func (b *baseline) claim(hashes, ids []int64, serial int32) {
 	clear(ids)
-	if len(b.rows) == 0 {
+	if len(b.rows) == 0 || b.slots == nil {
 		return
 	}
 	b.mu.Lock()
@@ -126,5 +149,7 @@ func (b *baseline) release(abandoned map[int32]bool) {
 			b.rows[i].claim = 0
 		}
 	}
-	b.index()
+	if b.slots != nil {
+		b.index()
+	}
 }

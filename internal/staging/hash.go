@@ -51,6 +51,13 @@ func hashRows(b *source.Batch, columns []column, hashes []int64) {
 	}
 }
 
+// hashOrigins tells apart rows that differ only in what identifies them at their source.
+func hashOrigins(origins, hashes []int64) {
+	for row, origin := range origins {
+		hashes[row] += int64(mix(uint64(origin)))
+	}
+}
+
 // mix is the finaliser of SplitMix64: one to one, and every bit moves every other.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9

@@ -55,6 +55,9 @@ func (w *Work) insert(t *table, readings []*reading, base *baseline, progress fu
 	for _, c := range t.Columns {
 		feed.Columns = append(feed.Columns, engine.Column{Name: c.Name, Type: c.Type})
 	}
+	if t.Patchable() {
+		feed.Columns = append(feed.Columns, bigintColumn("origin$"))
+	}
 	from, withdraw := w.store.db.Offer(feed)
 	defer withdraw()
 	w.change(t, "insert_rows", vars{
@@ -96,6 +99,9 @@ func (t *inserter) produce(chunk *engine.Chunk) (int, error) {
 		}
 		n := t.batch.Len
 		hashRows(t.batch, t.table.stored.Columns, t.hashes[:n])
+		if t.table.Patchable() {
+			hashOrigins(t.batch.Origins[:n], t.hashes[:n])
+		}
 		t.baseline.claim(t.hashes[:n], t.ids[:n], t.current.serial)
 		fresh := t.number()
 		if spelled := t.speller.spell(t.batch, t.ids[:n], t.unread[:n]); len(spelled) > 0 {
@@ -128,7 +134,7 @@ func (t *inserter) number() (fresh int) {
 			next++
 			fresh++
 		}
-		if i == 0 || t.ids[i] != t.ids[i-1]+1 || line != lines[i-1]+1 {
+		if line > 0 && (i == 0 || t.ids[i] != t.ids[i-1]+1 || line != lines[i-1]+1) {
 			r.runs = append(r.runs, lineRun{t.ids[i], line})
 		}
 		if line >= r.last.line {
@@ -162,5 +168,8 @@ func (t *inserter) emit(chunk *engine.Chunk) {
 	chunk.SetVector(feedDeletes, &t.deletes, nil, n)
 	for i := range b.Columns {
 		chunk.SetVector(feedDeclared+i, &b.Columns[i], b.Bytes, n)
+	}
+	if t.table.Patchable() {
+		chunk.SetBigints(feedDeclared+len(b.Columns), b.Origins[:n])
 	}
 }

@@ -11,13 +11,15 @@ import (
 // intake is what reading found, to be applied in the cycle's transaction.
 type intake struct {
 	listed   bool
-	parts    Parts
+	parts    source.Parts
 	serial   int32
 	readings []*reading // the good ones
 	gone     []string   // units
 
 	inserted   int64
 	missing    []int64 // image rows that their files no longer have
+	deleted    []int64 // image rows whose going a log told of
+	respelled  []int64 // rows that were read again, in a unit that was not read whole
 	returned   []int64 // warehouse rows that their files have again
 	moved      []int64 // rows that are now in another file
 	movedTo    []int32
@@ -27,16 +29,25 @@ type intake struct {
 // compare notes what became of the baseline's rows in the given units.
 func (in *intake) compare(base *baseline, readings []*reading, units map[int32]string) {
 	unitOf := make([]int32, in.serial+1)
+	told := map[int32]bool{}
+	partial := make([]bool, in.serial+1)
 	for _, r := range readings {
-		unitOf[r.serial] = r.unitID
+		unitOf[r.serial], told[r.unitID], partial[r.serial] = r.unitID, r.Told, r.Change == source.Patched
 	}
 	for i := range base.rows {
 		row := &base.rows[i]
 		if row.claim == 0 {
-			if _, ok := units[row.unit]; ok && row.inImage {
+			switch _, compared := units[row.unit]; {
+			case !compared || !row.inImage:
+			case told[row.unit]:
+				in.deleted = append(in.deleted, row.id)
+			default:
 				in.missing = append(in.missing, row.id)
 			}
 			continue
+		}
+		if partial[row.claim] {
+			in.respelled = append(in.respelled, row.id)
 		}
 		if !row.inImage {
 			in.returned = append(in.returned, row.id)
@@ -60,6 +71,12 @@ func (w *Work) applyIntake(t *table) {
 		w.departAppended(t)
 	} else if len(in.missing) > 0 {
 		in.departures = w.change(t, "depart_rows", vars{"ids": w.ids(in.missing), "condition": "true"})
+	}
+	if len(in.deleted) > 0 {
+		in.departures += w.change(t, "depart_told_rows", vars{"ids": w.ids(in.deleted)})
+	}
+	if len(in.respelled) > 0 {
+		w.exec("forget_spellings", vars{"ids": w.ids(in.respelled)})
 	}
 	w.writeLines(t)
 	w.recordUnits(t)
@@ -109,8 +126,8 @@ func (w *Work) writeLines(t *table) {
 func (w *Work) recordUnits(t *table) {
 	for _, r := range t.intake.readings {
 		u := &unit{ID: r.unitID, Part: r.Part, Mark: r.receipt.Mark, Rows: r.rows, Sheet: r.receipt.Sheet, Cells: r.receipt.Cells}
-		if known := t.stored.units[r.Name]; known != nil && r.Change == source.Grown {
-			u.Rows += known.Rows
+		if known := t.stored.units[r.Name]; known != nil && r.Change != source.Whole {
+			u.Rows = max(u.Rows+known.Rows-int64(len(r.Replaces)), 0)
 		}
 		if r.receipt.OpenLine != 0 && r.receipt.OpenLine == r.last.line {
 			u.OpenRow = r.last.id

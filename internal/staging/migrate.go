@@ -100,7 +100,18 @@ func (p *planner) createTable(t *catalog.Table) {
 			func(i int, c string) string { return c + " " + t.Columns[i].Type.String() })
 		p.exec("create_rows", tableVars(t.Name, rules{}), vars{"definitions": definitions})
 		p.describe(t)
+		if t.Patchable() {
+			p.addOrigins(t)
+		}
 	})
+}
+
+// addOrigins is left until a table needs it, as one more column slows every load of files.
+func (p *planner) addOrigins(t *catalog.Table) {
+	p.exec("add_column", tableVars(t.Name, rules{}), vars{"column": "origin$", "type": "BIGINT"})
+	stored := p.state.Table(t.Name)
+	stored.Origins = true
+	put(p.session, p.state, recordKey{tableRecord, t.Name, ""}, stored)
 }
 
 func (p *planner) alterTable(t *catalog.Table) {
@@ -130,6 +141,9 @@ func (p *planner) alterTable(t *catalog.Table) {
 	}
 	if len(p.plan) > before || !slices.Equal(columnNames(stored), catalog.Names(t.Columns)) {
 		p.add("show the new columns of "+t.Name+" to readers", "", func() { p.describe(t) })
+	}
+	if t.Patchable() && !p.state.Table(t.Name).Origins {
+		p.add("read "+t.Name+" whole, to follow its changes from then on", "", func() { p.addOrigins(t) })
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/lineage"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/source"
 )
@@ -85,12 +86,18 @@ func (s *Store) Approve(ctx context.Context, target report.Target) (approved int
 type Preview struct {
 	Plan     []string                  // the changes that it would make to the stored tables
 	Requests map[string]source.Request // by table
+	Lineage  *lineage.Graph
 }
 
 // Preview checks the catalog's conditions and compares it with what is stored. It changes nothing.
 func (s *Store) Preview(ctx context.Context, cat *catalog.Catalog, now time.Time) (Preview, error) {
 	preview := Preview{Requests: map[string]source.Request{}}
 	err := s.inSession(ctx, func(se *session) {
+		graph, err := lineage.Analyse(ctx, se.conn, cat)
+		if preview.Lineage = graph; err != nil {
+			se.fail(err)
+			return
+		}
 		var mistakes []error
 		for _, t := range cat.Tables {
 			mistakes = append(mistakes, checkConditions(se, t, now))
@@ -102,7 +109,7 @@ func (s *Store) Preview(ctx context.Context, cat *catalog.Catalog, now time.Time
 			preview.Plan = append(preview.Plan, m.String())
 		}
 		for _, t := range cat.Tables {
-			preview.Requests[t.Name] = requestOf(st.Table(t.Name), true)
+			preview.Requests[t.Name] = requestOf(t, st.Table(t.Name), false)
 		}
 	})
 	return preview, err

@@ -1,11 +1,13 @@
 package staging
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -16,30 +18,24 @@ import (
 // baselineRows is how many stored rows are compared in one go, unless one part has more.
 const baselineRows = 4 << 20
 
-// Parts chooses parts of a table by name. Nil chooses all.
-type Parts map[string]bool
-
-func (p Parts) has(part string) bool { return p == nil || p[part] }
-
 // Intake says what reading a table brought.
 type Intake struct {
 	Files, Rows int64
 	Notices     []string
 }
 
-// Request tells a table's source what is already known of it.
+// Request tells a table's source what is known of it.
 func (w *Work) Request(declared *catalog.Table) source.Request {
 	t := w.named[declared.Name]
-	was, is := t.stored.Rules.Shared, t.rules.Shared
-	// Rows that were replaced under one key may stand under another.
-	if was.Appends != is.Appends || !slices.Equal(was.Identity, is.Identity) {
-		requireReread(w.session, w.state, t.Name)
+	request := requestOf(declared, t.stored, w.options.Full || w.options.Afresh)
+	request.Recall = func(_ context.Context, unit string, origins []int64, each func(int64, [][]byte) error) error {
+		return w.recall(t, unit, origins, each)
 	}
-	return requestOf(t.stored, w.options.Full)
+	return request
 }
 
-func requestOf(t *Table, full bool) source.Request {
-	request := source.Request{Full: full}
+func requestOf(declared *catalog.Table, t *Table, full bool) source.Request {
+	request := source.Request{Table: declared, Full: full, Now: time.Now()}
 	for _, name := range slices.Sorted(maps.Keys(t.units)) {
 		u := t.units[name]
 		request.Known = append(request.Known, source.Known{Name: name, Part: u.Part, Mark: u.Mark, Gone: u.Gone})
@@ -50,15 +46,15 @@ func requestOf(t *Table, full bool) source.Request {
 
 // Read inserts the new rows of a listing's changed units, out of readers'
 // sight, and works out what else has changed. A part that fails changes nothing.
-func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts Parts, progress func(report.Progress)) (Intake, error) {
+func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts source.Parts, progress func(report.Progress)) (Intake, error) {
 	t := w.named[declared.Name]
 	t.intake.listed, t.intake.parts = true, parts
 	failures := map[string]string{}
 	maps.Copy(failures, t.stored.Failures)
-	maps.DeleteFunc(failures, func(part, _ string) bool { return part == "" || parts.has(part) })
+	maps.DeleteFunc(failures, func(part, _ string) bool { return part == "" || parts.Has(part) })
 	t.stored.Failures = failures
 	for part, err := range listing.Failures {
-		if part == "" || parts.has(part) {
+		if part == "" || parts.Has(part) {
 			w.failPart(t, part, err)
 		}
 	}
@@ -66,7 +62,7 @@ func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts Parts
 	var changed []source.Unit
 	var total int64
 	for _, u := range listing.Units {
-		if u.Change != source.Unchanged && parts.has(u.Part) && !t.failed(u.Part) {
+		if u.Change != source.Unchanged && parts.Has(u.Part) && !t.failed(u.Part) {
 			changed = append(changed, u)
 			total += u.Bytes
 		}
@@ -114,7 +110,8 @@ func (t *table) groupParts(units []source.Unit) (groups [][]source.Unit) {
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], byPart[part]...)
 		for _, u := range byPart[part] {
-			if known := t.stored.units[u.Name]; known != nil && u.Change != source.Grown {
+			rows += int64(len(u.Replaces))
+			if known := t.stored.units[u.Name]; known != nil && (u.Change == source.Whole || u.Change == source.Gone) {
 				rows += known.Rows
 			}
 		}
@@ -125,9 +122,10 @@ func (t *table) groupParts(units []source.Unit) (groups [][]source.Unit) {
 // compared returns the part of each stored unit whose rows the listed units are compared with.
 func (t *table) compared(units []source.Unit) (partOf map[int32]string, rows int64) {
 	partOf = map[int32]string{}
-	parts := Parts{}
+	parts := source.Parts{}
 	for _, u := range units {
 		parts[u.Part] = true
+		rows += int64(len(u.Replaces))
 		known := t.stored.units[u.Name]
 		if known != nil && (u.Change == source.Whole || u.Change == source.Gone && !t.rules.Shared.Appends) {
 			partOf[known.ID] = u.Part
@@ -145,7 +143,17 @@ func (t *table) compared(units []source.Unit) (partOf map[int32]string, rows int
 
 func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, rows int64)) {
 	partOf, estimate := t.compared(units)
-	base := w.readBaseline(t, slices.Collect(maps.Keys(partOf)), estimate)
+	base := &baseline{rows: make([]storedRow, 0, estimate)}
+	w.addWholeUnits(base, t, slices.Collect(maps.Keys(partOf)))
+	for _, u := range units {
+		if known := t.stored.units[u.Name]; known != nil && u.Change == source.Patched {
+			w.addReplaced(base, t, known.ID, u.Replaces)
+			partOf[known.ID] = u.Part
+		}
+	}
+	if !w.options.Afresh {
+		base.index()
+	}
 
 	var next, done []*reading
 	for _, u := range units {
@@ -214,7 +222,10 @@ func (t *table) summarise() Intake {
 	var intake Intake
 	var ignored []string
 	for _, r := range t.intake.readings {
-		intake.Files++
+		// A database's unit may have no news but a later place in its log.
+		if r.Change != source.Patched || r.rows > 0 || len(r.Replaces) > 0 {
+			intake.Files++
+		}
 		intake.Rows += r.rows
 		for _, notice := range r.receipt.Notices {
 			intake.Notices = append(intake.Notices, r.Name+": "+notice)

@@ -26,7 +26,8 @@ type Moment struct {
 // Table is what is stored of a table, its rows aside.
 type Table struct {
 	Columns []column `json:"columns"`
-	Rules   rules    `json:"rules"` // by which its rows were last judged
+	Rules   rules    `json:"rules"`             // by which its rows were last judged
+	Origins bool     `json:"origins,omitempty"` // its rows have origin$
 	// Failures has the reason for each part whose last read failed.
 	Failures map[string]string `json:"failures,omitempty"`
 	Ignored  []string          `json:"ignored,omitempty"` // undeclared columns that have been reported

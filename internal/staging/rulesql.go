@@ -17,6 +17,7 @@ const (
 	markKept                 // it is out of an appended image, but still ranks among its key's versions
 	markDeletion             // it is no row, but says that its key is deleted
 	markFormer               // its file has been rewritten without it
+	markTold                 // a log told of its deletion, so it is not merely gone from a snapshot
 )
 
 // never is the from$ of a row that is not in the warehouse.
@@ -26,7 +27,7 @@ const never = math.MaxInt32
 var constants = vars{
 	"retained": number(markRetained), "approved": number(markApproved), "adrift": number(markAdrift),
 	"kept": number(markKept), "deletion": number(markDeletion), "former": number(markFormer),
-	"never": number(never), "none": number(labelNone),
+	"told": number(markTold), "never": number(never), "none": number(labelNone),
 	// A row's fragment before an error in (none) is moved.
 	"natural": fmt.Sprintf("CASE WHEN marks$ & %d <> 0 THEN %d ELSE frag$ END", markAdrift, labelNone),
 	"faulty":  "unread$ <> 0 OR flaws$ <> 0 OR links$ <> 0",
@@ -42,7 +43,7 @@ func tableVars(name string, r rules) vars {
 	valid := validBut(r, 0)
 	return vars{
 		"name":    engine.Ident(name),
-		"rows":    "bulkhead_rows." + engine.Ident(name),
+		"rows":    "bulkhead_rows." + engine.Ident(name+catalog.ReservedSuffix),
 		"key":     aliased(key),
 		"using":   aliases(len(key)),
 		"keyed":   fmt.Sprint(r.keyed()),

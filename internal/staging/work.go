@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -18,6 +19,7 @@ type WorkOptions struct {
 	Now       time.Time
 	DryRun    bool // nothing is committed
 	Full      bool // every row is judged again
+	Afresh    bool // every row is read and written anew, and no stored row is taken to equal it
 	AllowDrop bool // an edit of the configuration may drop stored data
 }
 
@@ -36,6 +38,7 @@ type Work struct {
 	spool   *spool
 	times   map[int32]time.Time // of the cycles in which rows were born
 
+	recalling     sync.Mutex
 	nextUnit      int32
 	inTransaction bool
 }
@@ -49,6 +52,7 @@ type table struct {
 
 	rowsBefore int64 // in the image
 	intake     intake
+	scope      string // a condition for the stored rows that what is read is compared with; "" is all
 
 	recheck bool // its own rules differ from those that the rows were judged by
 	rejudge bool // so do its shared rules, or a full load was asked for
@@ -99,6 +103,10 @@ func (w *Work) addTable(declared *catalog.Table) {
 		if mistakes := checkConditions(w.session, declared, w.now.At); mistakes != nil {
 			w.err = errors.Join(w.err, mistakes)
 		}
+	}
+	// Rows that were replaced under one key may stand under another.
+	if was, is := t.stored.Rules.Shared, t.rules.Shared; was.Appends != is.Appends || !slices.Equal(was.Identity, is.Identity) {
+		requireReread(w.session, w.state, t.Name)
 	}
 	for _, f := range t.stored.Fragments {
 		t.rowsBefore += f.Image.Rows

@@ -44,6 +44,7 @@ func (p Page) Check(c report.Check, all bool) {
 			p.Linef("  %s %s", p.Paint(tty.Red, "problem:"), message(problem))
 		}
 	}
+	total += p.findings(c.Findings, all)
 	p.list("The next load will:", c.Plan)
 	p.list("Warnings:", c.Warnings)
 	if total > 0 {
@@ -51,6 +52,31 @@ func (p Page) Check(c report.Check, all bool) {
 		return
 	}
 	p.Linef("\n%s. To judge the rows without publishing: %s", p.Paint(tty.Green, "No problems"), p.Command("load", "--dry-run"))
+}
+
+// findings writes what was found at databases, and returns how many are problems.
+func (p Page) findings(found []report.Finding, all bool) (problems int) {
+	shown := map[bool]int{}
+	for i, f := range found {
+		if i == 0 {
+			p.Linef("\n%s", p.Paint(tty.Bold, "Databases:"))
+		}
+		kind := p.Paint(tty.Yellow, "warning:")
+		if !f.Warning {
+			kind = p.Paint(tty.Red, "problem:")
+		}
+		if shown[f.Warning]++; shown[f.Warning] > maxProblems && !all {
+			continue
+		}
+		p.Linef("  %s %s", kind, message(f.Message))
+		for line := range strings.Lines(f.Mend) {
+			p.Linef("    %s", p.Paint(tty.Cyan, tty.Safe(strings.TrimSuffix(line, "\n"))))
+		}
+	}
+	if hidden := max(shown[true]-maxProblems, 0) + max(shown[false]-maxProblems, 0); hidden > 0 && !all {
+		p.Linef("  and %d more: %s", hidden, p.Command("check", "--all"))
+	}
+	return shown[false]
 }
 
 func (p Page) list(title string, items []string) {
@@ -92,7 +118,11 @@ func (p Page) files(t report.TableCheck, all bool) {
 	if all {
 		limit = len(t.Files)
 	}
-	p.Linef("%s: %s, %s", p.Paint(tty.Bold, name(t.Table)), Count(len(t.Files), "file"), Count(rows, "row"))
+	place := "file"
+	if t.Database {
+		place = "source table"
+	}
+	p.Linef("%s: %s, %s", p.Paint(tty.Bold, name(t.Table)), Count(len(t.Files), place), Count(rows, "row"))
 	var alike, mixed []string
 	for _, setting := range slices.Sorted(maps.Keys(detected)) {
 		text := name(setting) + " " + strings.Join(detected[setting].describe(read, limit), "; ")

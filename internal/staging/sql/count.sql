@@ -22,7 +22,7 @@ FROM (
 JOIN {stale_rows} AS stale USING ({using})
 
 -- name: count_losses
-SELECT stands$, unit$, seen$ < 0 AS gone$, marks$ & {approved} <> 0 AS is_approved$, count(*)
+SELECT stands$, unit$, seen$ < 0 AS gone$, marks$ & ({approved} | {told}) <> 0 AS is_approved$, count(*)
 FROM {stale_rows}
 WHERE marks$ & {retained} = 0 AND id$ NOT IN (SELECT id$ FROM {heirs} WHERE {keyed} OR heir_valid$)
 GROUP BY ALL
@@ -42,7 +42,7 @@ WHERE frag$ = {none} AND seen$ > 0 AND NOT ({valid}) AND NOT ({has_key}) GROUP B
 UPDATE {rows} SET marks$ = marks$ | {approved}
 WHERE id$ IN (
     SELECT id$ FROM {stale_rows} ANTI JOIN {heirs} USING (id$)
-    WHERE stands$ = {label} AND marks$ & ({retained} | {approved}) = 0 LIMIT {limit}
+    WHERE stands$ = {label} AND marks$ & ({retained} | {approved} | {told}) = 0 LIMIT {limit}
 )
 
 -- name: new_keys

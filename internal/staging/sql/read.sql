@@ -1,6 +1,18 @@
 -- name: read_baseline
 SELECT id$, hash$, unit$, (seen$ > 0)::INTEGER FROM {rows}
-WHERE unit$ IN ({units}) AND born$ < {cycle} AND marks$ & {kept} = 0
+WHERE unit$ IN ({units}) AND born$ < {cycle} AND marks$ & {kept} = 0 AND {scope}
+
+-- name: read_replaced
+SELECT id$, hash$, origin$, (seen$ > 0)::INTEGER FROM {rows}
+WHERE unit$ = {unit} AND born$ < {cycle} AND origin$ IN (SELECT origin$ FROM {origins})
+
+-- name: recall_rows
+SELECT origin$, cells$, {aliases}
+FROM (
+    SELECT id$, origin$, {texts} FROM {rows}
+    WHERE unit$ = {unit} AND seen$ > 0 AND born$ < {cycle} AND origin$ IN (SELECT origin$ FROM {origins})
+)
+LEFT JOIN bulkhead_state.spellings USING (id$)
 
 -- name: insert_rows
 -- Rows that break no rule by themselves are written as published in this cycle, as most will be.
@@ -16,7 +28,7 @@ SELECT * EXCLUDE (deletes$),
     0 AS links$
 FROM (
     SELECT *, {fragment} AS frag$, {flaws} AS flaws$
-    FROM (SELECT id$, unit$, hash$, unread$, deletes$ AND {has_key} AS deletes$, {typed} FROM {feed} WHERE id$ > 0) AS {name}
+    FROM (SELECT * REPLACE (deletes$ AND {has_key} AS deletes$, {typed}) FROM {feed} WHERE id$ > 0) AS {name}
 )
 
 -- name: discard_rows
@@ -26,8 +38,12 @@ DELETE FROM {rows} WHERE born$ = {cycle} AND unit$ IN ({units})
 UPDATE {rows} SET seen$ = -{cycle}, touched$ = {cycle}
 WHERE id$ IN (SELECT id$ FROM {ids}) AND {condition}
 
+-- name: depart_told_rows
+UPDATE {rows} SET seen$ = -{cycle}, touched$ = {cycle}, marks$ = marks$ | {told}
+WHERE id$ IN (SELECT id$ FROM {ids})
+
 -- name: revive_rows
-UPDATE {rows} SET seen$ = {cycle}, touched$ = {cycle}, links$ = 0, since$ = 0
+UPDATE {rows} SET seen$ = {cycle}, touched$ = {cycle}, links$ = 0, since$ = 0, marks$ = marks$ & ~{told}
 WHERE id$ IN (SELECT id$ FROM {ids})
 
 -- name: move_rows
@@ -36,6 +52,9 @@ UPDATE {rows} AS target$ SET unit$ = moved.unit$ FROM {moves} AS moved WHERE tar
 -- name: forget_units
 DELETE FROM bulkhead_state.lines WHERE unit$ IN ({units});
 DELETE FROM bulkhead_state.spellings WHERE unit$ IN ({units});
+
+-- name: forget_spellings
+DELETE FROM bulkhead_state.spellings WHERE id$ IN (SELECT id$ FROM {ids})
 
 -- name: write_lines
 INSERT INTO bulkhead_state.lines SELECT * FROM {lines}

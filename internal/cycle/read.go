@@ -1,0 +1,65 @@
+package cycle
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/report"
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/staging"
+)
+
+// read brings what has changed at the sources into staging.
+func read(ctx context.Context, work *staging.Work, steps []step, sources Sources, o Options, load *report.Load) error {
+	mode := source.ForLoad
+	if o.DryRun {
+		mode = source.ForLook
+	}
+	for _, s := range steps {
+		requests := make([]source.Request, len(s))
+		for i, c := range s {
+			requests[i] = work.Request(c.table)
+			requests[i].Parts = c.parts
+		}
+		o.Progress(report.Progress{Stage: report.Reading, Table: s[0].table.Name})
+		listings := sources(s.source()).List(ctx, mode, requests)
+		// An interrupt must not pass for a failure of the source.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for i, c := range s {
+			intake, err := work.Read(c.table, listings[i], c.parts, o.Progress)
+			if err != nil {
+				return err
+			}
+			load.Cycle.FilesRead += intake.Files
+			load.Cycle.RowsRead += intake.Rows
+			load.Notices = append(append(load.Notices, listings[i].Notices...), intake.Notices...)
+		}
+	}
+	return nil
+}
+
+// acknowledge tells the sources that were read what is now stored. A failure loses
+// nothing, as the next cycle acknowledges again, so it comes back as a notice.
+func acknowledge(ctx context.Context, work *staging.Work, cat *catalog.Catalog, steps []step, sources Sources) (notices []string) {
+	told := map[*catalog.Source]bool{}
+	for _, s := range steps {
+		from := s.source()
+		if told[from] {
+			continue
+		}
+		told[from] = true
+		var committed []source.Request
+		for _, t := range cat.Tables {
+			if t.Source == from {
+				committed = append(committed, work.Request(t))
+			}
+		}
+		if err := sources(from).Ack(ctx, committed); err != nil {
+			notices = append(notices, fmt.Sprintf("source %s keeps changes that are now loaded: %v", from.Name, err))
+		}
+	}
+	return notices
+}

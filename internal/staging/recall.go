@@ -1,0 +1,59 @@
+package staging
+
+import (
+	"database/sql"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/engine"
+)
+
+// recall is source.Recall for one table.
+func (w *Work) recall(t *table, unit string, origins []int64, each func(origin int64, cells [][]byte) error) (err error) {
+	w.recalling.Lock()
+	defer w.recalling.Unlock()
+	known := t.stored.units[unit]
+	if known == nil || !t.stored.Origins {
+		return nil
+	}
+	names := catalog.Names(t.Columns)
+	v := vars{
+		"unit": number(known.ID), "origins": w.list(engine.Bigints("origin$", origins)), "aliases": aliases(len(names)),
+		"texts": joinColumns(names, ", ", func(i int, c string) string {
+			return textSQL(c, t.Columns[i].Type.Kind == catalog.Blob) + " AS " + alias(i)
+		}),
+	}
+	var origin int64
+	var spelling []byte
+	typed := make([]sql.NullString, len(names))
+	into := []any{&origin, &spelling}
+	for i := range typed {
+		into = append(into, &typed[i])
+	}
+	w.query("recall_rows", []vars{v, t.vars}, into, func() {
+		odd, damage := decodeSpelling(spelling)
+		if w.fail(damage); damage != nil || err != nil {
+			return
+		}
+		cells := make([][]byte, len(names))
+		for i, name := range names {
+			if typed[i].Valid {
+				cells[i] = append([]byte{}, typed[i].String...)
+			} else if odd[name].why != "" {
+				cells[i] = append([]byte{}, odd[name].text...)
+			}
+		}
+		err = each(origin, cells)
+	})
+	if err != nil {
+		return err
+	}
+	return w.err
+}
+
+// textSQL spells a value as a database does.
+func textSQL(value string, isBlob bool) string {
+	if isBlob {
+		return `'\x' || lower(hex(` + value + `))`
+	}
+	return value + "::VARCHAR"
+}

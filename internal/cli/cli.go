@@ -72,7 +72,7 @@ Exit status: 0 done; 3 a load ran, but some fragment is not published;
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "json") // the flag exists
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		a.demoCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
+		a.demoCommand(), a.initCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
 		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(),
 		a.probeCommand(), a.detachCommand(), a.versionCommand(),
 	)

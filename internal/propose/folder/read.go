@@ -1,0 +1,76 @@
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/propose"
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/source/files"
+)
+
+// visitor takes the rows of a table's files, one file after another.
+type visitor interface {
+	// begin is called before each attempt to read a file. Undo takes back the attempt's rows.
+	begin() (undo func())
+	rows(file string, batch *source.Batch)
+	end(file string, receipt source.Receipt, err error)
+}
+
+// read goes through the table's files just as a load would, with its columns as they now stand.
+func (t *table) read(ctx context.Context, nulls []string, v visitor) error {
+	s := *t.source
+	s.Nulls = nulls
+	trial := propose.Proposal{Sources: []*propose.Source{&s}, Tables: []*propose.Table{t.Table}}
+	cat, err := config.Parse("the proposal", trial.YAML())
+	if err != nil {
+		return fmt.Errorf("no table can be made of %s (%s); move it out of the folder", t.From, err.Error())
+	}
+	declared := cat.Tables[0]
+	listing, err := files.New(declared).List(ctx, source.Request{Table: declared, Now: time.Now()})
+	if err != nil {
+		return err
+	}
+	batch := source.NewBatch(declared)
+	for _, unit := range listing.Units {
+		receipt, err := source.Receipt{}, source.ErrAgain
+		for attempt := 0; attempt < source.MaxAttempts && errors.Is(err, source.ErrAgain); attempt++ {
+			undo := v.begin()
+			err = source.Guard(func() (err error) {
+				receipt, err = readUnit(ctx, unit, batch, v)
+				return err
+			})
+			if err != nil {
+				undo()
+			}
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		v.end(unit.Name, receipt, err)
+	}
+	return nil
+}
+
+func readUnit(ctx context.Context, unit source.Unit, batch *source.Batch, v visitor) (source.Receipt, error) {
+	reader, err := unit.Open(ctx)
+	if err != nil {
+		return source.Receipt{}, err
+	}
+	defer reader.Close()
+	for {
+		if err := reader.Next(batch); errors.Is(err, io.EOF) {
+			return reader.Finish()
+		} else if err != nil {
+			return source.Receipt{}, err
+		}
+		v.rows(unit.Name, batch)
+	}
+}
+
+var text = catalog.Type{Kind: catalog.Text}

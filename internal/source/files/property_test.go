@@ -11,15 +11,12 @@ import (
 	"github.com/bulkhead/bulkhead/internal/source/files/filetest"
 )
 
-const everyType = "row_id integer, home_town text, n integer, big bigint, fee decimal(9,2), weight decimal(6,3), total decimal(30,4), " +
-	"ratio double, paid boolean, taken_on date, starts time, seen_at timestamp, token uuid, extra json"
-
 func TestEveryDialectGivesTheSameRows(t *testing.T) {
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 1))
-			d := newDrop(t, "t.*", everyType)
+			d := newDrop(t, "t.*", filetest.EveryType)
 			rows := r.IntN(40)
 			if seed%10 == 0 {
 				rows += 4500

@@ -10,6 +10,10 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
+// EveryType has, as Table takes them, a column of each type that RandomData fills.
+const EveryType = "row_id integer, home_town text, n integer, big bigint, fee decimal(9,2), weight decimal(6,3), total decimal(30,4), " +
+	"ratio double, paid boolean, taken_on date, starts time, seen_at timestamp, token uuid, extra json"
+
 var awkwardTexts = []string{
 	"Split", "007", "Köln", "€5 – “cheap”", `say "hi"`, `"quoted"`, "a,b;c|d", "tab\there", "two\nlines", " padded ", "NULL", `back\slash`, "=1+1",
 }

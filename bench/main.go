@@ -94,6 +94,8 @@ func suites() []suite {
 		{"load/shared-file", func(b *bench) error { return firstLoad(b, sharedFile, b.rows, true) }},
 		{"load/tenant-files/smaller", func(b *bench) error { return firstLoad(b, tenantFiles, b.rows*2/5, false) }},
 		{"load/shared-file/smaller", func(b *bench) error { return firstLoad(b, sharedFile, b.rows*2/5, false) }},
+		{"files/same-rows", func(b *bench) error { return sameRows(b, b.rows/5) }},
+		{"files/ten-times", tenTimes},
 	}
 }
 

@@ -25,6 +25,7 @@ type file struct {
 	gzipped  bool
 	position atomic.Int64 // how far the latest stream has come, for progress
 	unpacked *os.File     // a temporary copy, without the gzip
+	scouted  atomic.Bool  // a stream has gone ahead to see how far it expands
 }
 
 func openFile(path string) (*file, error) {
@@ -183,8 +184,21 @@ func (g *gunzipper) Read(p []byte) (int, error) {
 		return n, record.ErrExpands
 	case err != nil && !errors.Is(err, io.EOF):
 		return n, damagedGzip(g.raw.ctx, err)
+	case err == nil && g.expanded > record.MaxExpansion/2*g.raw.at && !g.raw.file.scouted.Swap(true):
+		return n, g.raw.file.scout(g.raw.ctx)
 	}
 	return n, err
+}
+
+// scout unpacks a file that nears the limit of expansion, and keeps nothing.
+// That finds it past the limit much sooner than loading millions of its rows does.
+func (f *file) scout(ctx context.Context) error {
+	defer f.position.Store(f.position.Load()) // this pass is no progress
+	content, err := f.content(ctx, 0)
+	if err == nil {
+		_, err = io.Copy(io.Discard, content)
+	}
+	return err
 }
 
 // damagedGzip does not wrap the error, which may be one that callers take for a file's end.

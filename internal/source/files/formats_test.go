@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/source/files"
 	"github.com/bulkhead/bulkhead/internal/source/files/filetest"
 )
@@ -232,6 +233,19 @@ func TestLimits(t *testing.T) {
 			d.mustFail(c.limit)
 		})
 	}
+}
+
+func TestExpansionIsRefusedBeforeManyRowsAreGiven(t *testing.T) {
+	d := newDrop(t, "t.csv.gz", towns)
+	d.write("t.csv.gz", gzipped(t, "id,town\n")+strings.Repeat(gzipped(t, strings.Repeat("1,a\n", 4<<20)), 8))
+	reader, err := d.list().Units[0].Open(t.Context())
+	must(t, err)
+	defer reader.Close()
+	batch := source.NewBatch(d.Table)
+	for rows := 0; err == nil && rows < 1_000_000; rows += batch.Len {
+		err = reader.Next(batch)
+	}
+	mustMention(t, fmt.Sprint(err), "1000 times")
 }
 
 func TestStrayQuoteInAFileLongerThanTheLimit(t *testing.T) {

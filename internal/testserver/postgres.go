@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -57,11 +59,16 @@ func (p postgres) initialize(dir string) (*exec.Cmd, error) {
 }
 
 func (p postgres) serve(dir string, port int, settings []string) *exec.Cmd {
-	args := []string{"-D", filepath.Join(dir, "data"), "-p", strconv.Itoa(port)}
-	for _, setting := range slices.Concat(postgresSettings, settings) {
-		args = append(args, "-c", setting)
+	// In a file, unlike on the command line, they give way to ALTER SYSTEM.
+	lines := slices.Concat(postgresSettings, settings)
+	for i, setting := range lines {
+		name, value, _ := strings.Cut(setting, "=")
+		lines[i] = name + " = '" + value + "'\n"
 	}
-	return exec.Command(filepath.Join(p.bin, "postgres"), args...)
+	file := filepath.Join(dir, "postgresql.conf")
+	cmd := exec.Command(filepath.Join(p.bin, "postgres"), "-D", filepath.Join(dir, "data"), "-p", strconv.Itoa(port), "-c", "config_file="+file)
+	cmd.Err = errors.Join(cmd.Err, os.WriteFile(file, []byte(strings.Join(lines, "")), 0o644))
+	return cmd
 }
 
 // signals gives SIGQUIT for a crash: unlike SIGKILL, it also ends the server's children.

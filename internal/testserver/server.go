@@ -267,6 +267,24 @@ func (s *Server) Restart(t testing.TB) {
 	s.Start(t)
 }
 
+// Backup copies the server's files, which restarts it. The result puts them back, and restarts it again.
+func (s *Server) Backup(t testing.TB) (restore func()) {
+	t.Helper()
+	replace := func(from, to string) {
+		s.Stop(t)
+		from, to = filepath.Join(s.dir, from), filepath.Join(s.dir, to)
+		if err := os.RemoveAll(to); err != nil {
+			t.Fatal(err)
+		}
+		if output, err := exec.Command("cp", "-pR", from, to).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		s.Start(t)
+	}
+	replace("data", "backup")
+	return func() { replace("backup", "data") }
+}
+
 // Close ends the server and removes its folder.
 func (s *Server) Close() {
 	s.crash()

@@ -55,11 +55,10 @@ func (t *Table) Column(name string) *Column {
 	return nil
 }
 
-// Changes is a way to report change that is only suggested. At most one of Log and Cursor is set.
+// Changes are the ways to report change that a table could use. They are only suggested.
 type Changes struct {
-	Log     bool
-	Cursor  string
-	Comment string
+	Log    bool
+	Cursor string
 }
 
 // Column is a proposed column.

@@ -25,7 +25,7 @@ func (p *Proposal) Divide(tenant string) error {
 	}
 	d := division{tables: map[string]*Table{}, hops: map[string]int{}}
 	for _, t := range p.Tables {
-		d.tables[t.Name], t.Fragment = t, Fragment{}
+		d.tables[t.Name] = t
 		if ways := ownColumns(t, root, column); len(ways) > 0 {
 			t.Fragment, d.hops[t.Name] = ways[0], 0
 			t.Fragment.Others = ways[1:]

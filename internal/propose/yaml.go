@@ -113,11 +113,11 @@ func (w *writer) table(t *Table) {
 	if t.Nulls != nil {
 		w.line(2, "nulls: "+list(t.Nulls))
 	}
-	switch c := t.Changes; {
-	case c.Log:
-		w.noted(2, "# changes: log", c.Comment)
-	case c.Cursor != "":
-		w.noted(2, "# changes: {cursor: "+scalar(c.Cursor)+"}", c.Comment)
+	if t.Changes.Log {
+		w.line(2, "# changes: log")
+	}
+	if t.Changes.Cursor != "" {
+		w.line(2, "# changes: {cursor: "+scalar(t.Changes.Cursor)+"}")
 	}
 	w.line(2, "columns:")
 	for _, c := range t.Columns {

@@ -22,12 +22,14 @@ import (
 // findings are the files of a folder, by what they hold.
 type findings struct {
 	tables    []layout.File
+	books     map[string]sheets // by path
 	documents []string
+	unread    []layout.Stray // files that gave no header
 	warnings  []string
 }
 
 func find(ctx context.Context, folder string) (findings, error) {
-	var f findings
+	f := findings{books: map[string]sheets{}}
 	walk, err := pattern.Compile("**").Walk(ctx, folder, nil)
 	if err != nil {
 		return f, err
@@ -66,16 +68,21 @@ func isAboutTheFolder(name string) bool {
 func (f *findings) add(ctx context.Context, folder, name string) {
 	var header []string
 	err := source.Guard(func() (err error) {
-		header, err = files.Columns(ctx, filepath.Join(folder, filepath.FromSlash(name)), catalog.Settings{})
+		onDisk := filepath.Join(folder, filepath.FromSlash(name))
+		if header, err = files.Columns(ctx, onDisk, catalog.Settings{}); err == nil && files.FormatOf(name) == catalog.FormatXLSX {
+			if book := sheetsOf(ctx, onDisk); len(book) > 0 {
+				f.books[name], header = book, book.widest()
+			}
+		}
 		return err
 	})
 	switch {
 	case strings.EqualFold(path.Ext(name), ".txt") && isProse(header):
 		f.documents = append(f.documents, name)
 	case err != nil:
-		f.warnings = append(f.warnings, fmt.Sprintf("%s cannot be read: %v", name, err))
+		f.unread = append(f.unread, layout.Stray{Path: name, Why: err.Error()})
 	case len(header) == 0:
-		f.warnings = append(f.warnings, name+" names no columns, so nothing is learnt from it")
+		f.unread = append(f.unread, layout.Stray{Path: name, Why: "it names no columns"})
 	default:
 		f.tables = append(f.tables, layout.File{Path: name, Header: header})
 	}
@@ -97,13 +104,11 @@ func (f *findings) hasColumn(name string) bool {
 // addDocuments makes a table of the text files of each extension, with a row for each file.
 func addDocuments(p *propose.Proposal, found findings, tables []*table) {
 	taken, byExtension := names.Set{}, map[string][]string{}
-	var patterns []*pattern.Pattern
 	for _, t := range tables {
 		taken.Take(t.Name)
-		patterns = append(patterns, pattern.Compile(t.From))
 	}
 	for _, name := range found.documents {
-		if !slices.ContainsFunc(patterns, func(p *pattern.Pattern) bool { return p.Matches(name) }) {
+		if takerOf(tables, name) == nil {
 			byExtension[path.Ext(name)] = append(byExtension[path.Ext(name)], name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/propose/layout"
 	"github.com/bulkhead/bulkhead/internal/propose/names"
 	"github.com/bulkhead/bulkhead/internal/propose/profile"
+	"github.com/bulkhead/bulkhead/internal/source/files/pattern"
 )
 
 // Options say which folder to read.
@@ -34,6 +36,7 @@ type table struct {
 	*propose.Table
 	layout   layout.Table
 	source   *propose.Source
+	pattern  *pattern.Pattern
 	columns  []*column // as in Columns
 	rows     int
 	warnings []string
@@ -81,7 +84,14 @@ func Propose(ctx context.Context, o Options) (*propose.Proposal, error) {
 	p.Comments = []string{"Proposed by bulkhead init. Types, keys and references fit the files as they are today: " +
 		"check that they will fit tomorrow's too, and add not null and checks where you know better."}
 	if o.Tenant != "" && !inPath {
-		return p, p.Divide(o.Tenant)
+		if err := p.Divide(o.Tenant); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range tables {
+		if t.layout.Tenant != "" && !t.Fragment.IsSet() {
+			t.Fragment.By = []string{t.layout.Tenant}
+		}
 	}
 	return p, nil
 }
@@ -93,9 +103,6 @@ func arrange(p *propose.Proposal, found findings, o Options) []*table {
 		wish = ""
 	}
 	layouts, strays := layout.Arrange(filepath.Base(o.Folder), wish, found.tables)
-	for _, s := range strays {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s is left out: %s", s.Path, s.Why))
-	}
 	tables, sources := make([]*table, len(layouts)), names.Set{p.Sources[0].Name: true}
 	for i, l := range layouts {
 		s := p.Sources[0]
@@ -106,12 +113,26 @@ func arrange(p *propose.Proposal, found findings, o Options) []*table {
 			}
 			p.Sources = append(p.Sources, s)
 		}
-		tables[i] = &table{Table: &propose.Table{Name: l.Name, Source: s.Name, From: l.From}, layout: l, source: s}
-		if l.Tenant != "" {
-			tables[i].Fragment.By = []string{l.Tenant}
+		tables[i] = &table{Table: &propose.Table{Name: l.Name, Source: s.Name, From: l.From}, layout: l, source: s, pattern: pattern.Compile(l.From)}
+	}
+	tables, warnings := splitSheets(tables, found.books)
+	p.Warnings = append(p.Warnings, warnings...)
+	for _, s := range slices.Concat(strays, found.unread) {
+		if t := takerOf(tables, s.Path); t == nil {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is left out: %s", s.Path, s.Why))
+		} else if !slices.Contains(found.unread, s) { // reading the table will report that one
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s matches %s, but %s", s.Path, t.From, s.Why))
 		}
 	}
 	return tables
+}
+
+// takerOf returns the table whose from matches a path, or nil.
+func takerOf(tables []*table, path string) *table {
+	if i := slices.IndexFunc(tables, func(t *table) bool { return t.pattern.Matches(path) }); i >= 0 {
+		return tables[i]
+	}
+	return nil
 }
 
 func learn(ctx context.Context, drop *propose.Source, tables []*table, tenant string) error {
@@ -142,11 +163,19 @@ func each(ctx context.Context, tables []*table, work func(*table, context.Contex
 	return group.Wait()
 }
 
+var (
+	likeValue = regexp.MustCompile(`^-?\d[\d.,:/ -]*$`)
+	likeYear  = regexp.MustCompile(`^(19|20)\d\d$`)
+)
+
 func (t *table) describe() {
 	t.Comments = slices.Insert(t.Comments, 0, propose.Count(t.rows, "row")+" in "+propose.Count(len(t.layout.Files), "file"))
 	for _, c := range t.columns {
 		if c.choice.Comment != "" {
 			c.Comments = append(c.Comments, c.choice.Comment)
 		}
+	}
+	if slices.ContainsFunc(t.columns, func(c *column) bool { return likeValue.MatchString(c.header) && !likeYear.MatchString(c.header) }) {
+		t.warnings = append(t.warnings, fmt.Sprintf("the header of %s has numbers or dates; if it is a row of data, put a line of column names above it", t.From))
 	}
 }

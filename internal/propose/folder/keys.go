@@ -70,7 +70,7 @@ func (t *table) findKey(tables []*table, tenant string) {
 		if n := misses(key, t.kept); n == 0 {
 			t.setKey(key, "")
 			return
-		} else if n <= max(1, t.kept/100) && !t.isUnique(slices.Concat(key, t.namedLike(tenant))) {
+		} else if n <= max(1, t.kept/100) && !t.isUnique(slices.Concat(key, t.scopes(tenant))) {
 			t.setKey(key, "holds but for "+propose.Count(n, "row")+" with a repeated or empty value")
 			t.warnings = append(t.warnings, fmt.Sprintf("%s has no key: [%s] %s", t.Name, strings.Join(t.Key.Columns, ", "), t.Key.Comment))
 			return
@@ -127,9 +127,11 @@ func (t *table) namedKey() []*column {
 	return nil
 }
 
-// namedLike gives the column of that name, in any case, if it can be in a key.
-func (t *table) namedLike(name string) []*column {
-	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return c.hashes == nil || !strings.EqualFold(c.Name, name) })
+// scopes are the columns within whose values an identifier may be unique: the tenant's, and those of the path.
+func (t *table) scopes(tenant string) []*column {
+	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool {
+		return c.hashes == nil || c.header != "" && !strings.EqualFold(c.Name, tenant)
+	})
 }
 
 // keyCandidates are the columns that are never null and that suit a key, with times last.

@@ -54,10 +54,12 @@ func chooseTypes(tables []*table) (nulls []string) {
 
 // subjectOf is the same for customer_id in any table, and for id in the table customers.
 func (t *table) subjectOf(c *column) string {
-	if subject := names.Subject(c.Name); len(subject) > 0 {
-		return fmt.Sprint(subject)
+	words := names.Stems(c.Name)
+	if len(names.Subject(c.Name)) == 0 {
+		words = append(words, names.Stems(t.Name)...)
 	}
-	return fmt.Sprint(names.Stems(t.Name))
+	slices.Sort(words)
+	return fmt.Sprint(words)
 }
 
 // applyNulls says where markers take the place of text. If NA stands among codes of two letters,

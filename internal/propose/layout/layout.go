@@ -57,7 +57,11 @@ type group struct {
 func Arrange(root, tenant string, files []File) ([]Table, []Stray) {
 	entries, apart, strays := entriesOf(files)
 	generalise(entries)
-	groups, odd := findTenants(entries)
+	// Whoever names the tenant's column, and no table by it, expects a tenant in the paths, if only one.
+	expected := tenant != "" && !slices.ContainsFunc(entries, func(e *entry) bool {
+		return slices.ContainsFunc(e.segments, func(name string) bool { return strings.EqualFold(names.Tidy(name), tenant) })
+	})
+	groups, odd := findTenants(entries, expected)
 	strays = append(strays, odd...)
 	rest := map[string][]*entry{}
 	for _, e := range entries {
@@ -96,7 +100,7 @@ func entriesOf(files []File) (entries, apart []*entry, strays []Stray) {
 		case first == nil:
 			seen[stem], entries = e, append(entries, e)
 		case maps.Equal(first.columns, e.columns):
-			strays = append(strays, Stray{f.Path, "it has the name and the columns of " + first.Path + ", so it is taken for a copy"})
+			strays = append(strays, Stray{f.Path, "it has the name and the columns of " + first.Path + ", and may be a copy"})
 		default:
 			apart = append(apart, e)
 		}

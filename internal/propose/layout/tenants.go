@@ -40,7 +40,8 @@ var (
 )
 
 // findTenants groups the files that several tenants send, and then those that only one does.
-func findTenants(entries []*entry) (groups []group, strays []Stray) {
+// If one is expected and there is no other sign of it, it is the first folder.
+func findTenants(entries []*entry, expected bool) (groups []group, strays []Stray) {
 	guesses := guessesOf(entries)
 	known, shapes := map[string]bool{}, map[string]string{}
 	take := func(g *guess, members []*entry) {
@@ -68,9 +69,16 @@ func findTenants(entries []*entry) (groups []group, strays []Stray) {
 			}
 		}
 	}
+	if expected && len(groups) == 0 {
+		for _, e := range entries {
+			known[e.segments[0]] = len(e.segments) > 1
+		}
+	}
 	for _, g := range guesses {
+		_, respelled := shapes[strings.ToLower(g.shape)]
+		respelled = respelled && len(g.free()) == len(g.entries)
 		members := slices.DeleteFunc(g.free(), func(e *entry) bool {
-			return !known[g.values[e]] && (g.place != inFolder || !serialCode.MatchString(g.values[e]))
+			return !respelled && !known[g.values[e]] && (g.place != inFolder || !serialCode.MatchString(g.values[e]))
 		})
 		if len(members) > 0 && g.place != inFolderAnyName && g.place != asNameAtTop && len(alike(members, loosely)) == len(members) {
 			take(g, members)

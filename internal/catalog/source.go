@@ -26,6 +26,11 @@ func (s *Source) HasDatabase() bool {
 	return s.Database != "" || slices.ContainsFunc(s.Tenants, func(t Tenant) bool { return t.Database != "" })
 }
 
+// HasFolder reports whether the source, or one of its tenants, is a folder.
+func (s *Source) HasFolder() bool {
+	return s.Folder != "" || slices.ContainsFunc(s.Tenants, func(t Tenant) bool { return t.Folder != "" })
+}
+
 // Secret is text that may hold a password. Printing it shows nothing of it.
 type Secret string
 

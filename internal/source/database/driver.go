@@ -95,6 +95,12 @@ type Snapshot interface {
 	Close() error
 }
 
+// Stamper is a Snapshot that can tell, without reading a table, that it is as it was.
+type Stamper interface {
+	// Stamp differs between two snapshots in which the table differs. It is "" if that is not certain.
+	Stamp(table *Table) string
+}
+
 // Rows chooses rows of a table: by a cursor, by keys, or else all.
 type Rows struct {
 	Table *Table

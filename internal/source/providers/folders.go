@@ -16,7 +16,7 @@ type folders struct {
 	sources  map[*catalog.Table]source.Source
 }
 
-func newFolders(cat *catalog.Catalog, _ *catalog.Source) *folders {
+func newFolders(cat *catalog.Catalog) *folders {
 	return &folders{siblings: cat.Tables, sources: map[*catalog.Table]source.Source{}}
 }
 

@@ -1,0 +1,146 @@
+package database
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/source/database/inbox"
+)
+
+const (
+	namePrefix   = "bulkhead_"
+	identityName = "identity.json"
+)
+
+// identity is what tells one warehouse from another, and from a copy of itself.
+//
+// Its seed comes from where the warehouse first was, not from chance, so that
+// one which is deleted and loaded afresh takes over its slot and leaves none behind.
+type identity struct {
+	Seed  string `json:"seed"`
+	Host  string `json:"host"`
+	Path  string `json:"path"`
+	Inode uint64 `json:"inode"` // of the folder, which a move keeps and a copy does not
+}
+
+// home is the folder beside a warehouse that holds its inboxes.
+type home struct {
+	identity
+	beside  string // the warehouse's own folder
+	folder  string
+	claimed bool
+}
+
+// claiming orders the sources of a project, which share a home.
+var claiming sync.Mutex
+
+// findHome writes nothing.
+func findHome(warehouse string) *home {
+	if real, err := filepath.EvalSymlinks(warehouse); err == nil {
+		warehouse = real
+	} else if real, err := filepath.EvalSymlinks(filepath.Dir(warehouse)); err == nil {
+		warehouse = filepath.Join(real, filepath.Base(warehouse))
+	}
+	h := &home{beside: filepath.Dir(warehouse), folder: warehouse + ".inbox"}
+	h.Host, _ = os.Hostname() // the path alone will do
+	h.Path = warehouse
+	was := h.stored()
+	if moved, stayed := was.Inode == inodeOf(h.folder), was.Host == h.Host && was.Path == h.Path; was.Seed != "" && (moved || stayed) {
+		h.Seed = was.Seed
+	} else {
+		h.Seed = digest(h.Host, h.Path, was.Seed)
+	}
+	return h
+}
+
+func (h *home) stored() (was identity) {
+	if text, err := os.ReadFile(filepath.Join(h.folder, identityName)); err != nil || json.Unmarshal(text, &was) != nil {
+		return identity{}
+	}
+	return was
+}
+
+func inodeOf(path string) uint64 {
+	if info, err := os.Stat(path); err == nil {
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+			return stat.Ino
+		}
+	}
+	return 0
+}
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%.10x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (h *home) name(source, tenant string) string { return namePrefix + digest(h.Seed, source, tenant) }
+
+// claim records the identity, before anything is made under its name. A copy drops the inboxes of its original.
+func (h *home) claim() error {
+	claiming.Lock()
+	defer claiming.Unlock()
+	if h.claimed {
+		return nil
+	}
+	was := h.stored()
+	if was.Seed != "" && was.Seed != h.Seed {
+		for _, name := range h.inboxes() {
+			if err := os.RemoveAll(filepath.Join(h.folder, name)); err != nil {
+				return err
+			}
+		}
+	}
+	if err := os.MkdirAll(h.folder, 0o777); err != nil { //nolint:gosec // the umask decides
+		return fmt.Errorf("make the folder for changes: %w", err)
+	}
+	if h.Inode = inodeOf(h.folder); was != h.identity {
+		text, err := json.Marshal(h.identity)
+		if err != nil {
+			return err
+		}
+		if err := inbox.Replace(filepath.Join(h.folder, identityName), text); err != nil {
+			return err
+		}
+	}
+	h.claimed = true
+	return nil
+}
+
+func (h *home) inboxes() (names []string) {
+	entries, _ := os.ReadDir(h.folder) // there is none until a log is read
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), namePrefix) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// orphans warns of the logs that were followed for a source or a tenant which the configuration no longer has.
+func (p *Provider) orphans() (warnings []string) {
+	h, sources := p.home(), p.catalog.Sources
+	if first := slices.IndexFunc(sources, (*catalog.Source).HasDatabase); sources[first] != p.source || h.stored().Seed != h.Seed {
+		return nil
+	}
+	inUse := map[string]bool{}
+	for _, s := range sources {
+		for _, tenant := range databasesOf(s) {
+			inUse[h.name(s.Name, tenant.Name)] = true
+		}
+	}
+	for _, name := range h.inboxes() {
+		if !inUse[name] {
+			warnings = append(warnings, fmt.Sprintf("a source or tenant that read a log was renamed or removed, and a PostgreSQL server would still keep its log for the slot %s; "+
+				"put it back and run bulkhead detach, or drop that slot and its publication and delete %s", name, filepath.Join(h.folder, name)))
+		}
+	}
+	return warnings
+}

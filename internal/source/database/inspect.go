@@ -1,0 +1,69 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/source"
+)
+
+// Inspect tests each database, and each table in it.
+func (p *Provider) Inspect(ctx context.Context) []source.Finding {
+	found := make([][]source.Finding, len(p.places))
+	p.each(func(i int, at *place) {
+		err := at.visit(ctx, func(conn Conn) (err error) {
+			found[i], err = at.inspect(ctx, conn)
+			return err
+		})
+		if err != nil {
+			found[i] = append(found[i], source.Finding{Message: err.Error()})
+		}
+		for k := range found[i] {
+			found[i][k].Message = at.about(found[i][k].Message)
+		}
+	})
+	all := slices.Concat(found...)
+	for _, warning := range p.orphans() {
+		all = append(all, source.Finding{Message: warning, Warning: true})
+	}
+	return all
+}
+
+func (at *place) inspect(ctx context.Context, conn Conn) (found []source.Finding, err error) {
+	if logger, ok := conn.(Logger); ok && len(at.logged) > 0 {
+		found = logger.InspectLog(ctx)
+	}
+	for _, table := range at.tables {
+		err := at.inspectTable(ctx, conn, table)
+		if unfit, ok := errors.AsType[*unfitError](err); ok {
+			found = append(found, source.Finding{Table: table, Message: unfit.message, Mend: unfit.mend})
+		} else if IsTransient(err) {
+			return found, err
+		} else if err != nil {
+			found = append(found, source.Finding{Table: table, Message: at.namesOf(table)[0] + ": " + err.Error()})
+		}
+	}
+	return found, nil
+}
+
+func (at *place) inspectTable(ctx context.Context, conn Conn, table *catalog.Table) error {
+	b, err := at.bind(ctx, conn, table)
+	if err != nil || b.cursor == nil {
+		return err
+	}
+	snapshot, err := conn.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	highest, err := snapshot.Highest(ctx, b.table, *b.cursor)
+	if err != nil {
+		return err
+	}
+	if _, err = b.lower(highest); err == nil && highest != "" && table.Measure.SQL != "" {
+		_, err = snapshot.Measure(ctx, Rows{Table: b.table, Cursor: b.cursor, From: highest, Past: true}, table.Measure.SQL)
+	}
+	return err
+}

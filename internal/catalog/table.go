@@ -44,8 +44,11 @@ type Table struct {
 // Patchable reports whether its source can change single rows, which are then known by their origins.
 func (t *Table) Patchable() bool { return t.Changes == ByCursor || t.Changes == Log }
 
+// HistorySuffix follows a table's name in that of its history.
+const HistorySuffix = "_history"
+
 // HistoryName is what readers call the table's history.
-func (t *Table) HistoryName() string { return t.Name + "_history" }
+func (t *Table) HistoryName() string { return t.Name + HistorySuffix }
 
 // HistoryColumns are the columns that a table's history has beside the declared ones.
 var HistoryColumns = []string{"version_id", "valid_from", "valid_to"}

@@ -56,8 +56,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Bulkhead loads many organisations' data into one warehouse. A tenant's bad rows
 hold back that tenant's data, and the others go on.
 
-Exit status: 0 done; 3 a load ran, but some fragment is not published;
-2 wrong usage or configuration; 1 anything else.`,
+Exit status: 0 done; 3 a load ran, but some fragment is not published, or verify
+found a difference; 2 wrong usage or configuration; 1 anything else.`,
 		Example: `  bulkhead demo                  # make a sample project, and run it
   bulkhead load                  # read, judge and publish
   bulkhead errors --fragment A   # see why tenant A is held`,
@@ -74,7 +74,7 @@ Exit status: 0 done; 3 a load ran, but some fragment is not published;
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
 		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(),
-		a.probeCommand(), a.detachCommand(), a.versionCommand(),
+		a.verifyCommand(), a.probeCommand(), a.detachCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

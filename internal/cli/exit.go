@@ -21,10 +21,10 @@ import (
 type exitStatus int
 
 const (
-	exitDone        exitStatus = 0
-	exitFailed      exitStatus = 1
-	exitUsage       exitStatus = 2
-	exitUnpublished exitStatus = 3
+	exitDone      exitStatus = 0
+	exitFailed    exitStatus = 1
+	exitUsage     exitStatus = 2
+	exitAttention exitStatus = 3
 )
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }

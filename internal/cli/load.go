@@ -49,7 +49,7 @@ The exit status is 3 if some fragment is not published.`,
 				return nil
 			})
 			if err == nil && failOn.occursIn(load.Status) {
-				return exitUnpublished
+				return exitAttention
 			}
 			return err
 		},

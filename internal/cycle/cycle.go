@@ -33,50 +33,90 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 	if o.Now.IsZero() {
 		o.Now = began
 	}
-	if o.Progress == nil {
-		o.Progress = func(report.Progress) {}
-	}
-	work, err := store.Begin(ctx, cat, staging.WorkOptions{Now: o.Now, DryRun: o.DryRun, Full: o.Full, AllowDrop: o.AllowDrop})
-	if err != nil {
-		return load, err
-	}
-	defer func() { err = errors.Join(err, work.Close()) }()
-	load.Cycle = report.Cycle{Cycle: int64(work.Now().Cycle), At: work.Now().At, Changes: []report.StateChange{}}
+	options := staging.WorkOptions{Now: o.Now, DryRun: o.DryRun, Full: o.Full, AllowDrop: o.AllowDrop}
+	err = withWork(ctx, store, cat, options, func(work *staging.Work) (err error) {
+		load = report.Load{Cycle: report.Cycle{Cycle: int64(work.Now().Cycle), At: work.Now().At, Changes: []report.StateChange{}}}
 
-	steps := plan(cat, o.Tables, o.Fragments)
-	if err := read(ctx, work, steps, sources, o, &load); err != nil {
-		return load, err
-	}
+		steps := plan(cat, work.Lineage(), o.Tables, o.Fragments)
+		if err := read(ctx, work, steps, sources, o, &load); err != nil {
+			return err
+		}
 
-	o.Progress(report.Progress{Stage: report.Judging})
-	if err := work.Judge(); err != nil {
-		return load, err
-	}
+		decisions, err := judgeAndGate(work, o, &load)
+		if err != nil {
+			return err
+		}
 
-	fragments, err := work.Fragments()
-	if err != nil {
-		return load, err
-	}
-	decisions, err := gate.Decide(fragments, cat.Together, work.Dependents)
-	if err != nil {
-		return load, err
-	}
+		o.report(report.Progress{Stage: report.Publishing})
+		delta, err := work.Publish(decisions)
+		if err != nil {
+			return err
+		}
+		sumUp(&load.Cycle, work.State(), delta)
+		load.Cycle.Seconds = time.Since(began).Seconds()
+		if err := work.Commit(load.Cycle); err != nil {
+			return err
+		}
 
-	o.Progress(report.Progress{Stage: report.Publishing})
-	delta, err := work.Publish(decisions)
-	if err != nil {
-		return load, err
-	}
-	sumUp(&load.Cycle, work.State(), delta)
-	load.Cycle.Seconds = time.Since(began).Seconds()
-	if err := work.Commit(load.Cycle); err != nil {
-		return load, err
-	}
-	if !o.DryRun {
-		load.Notices = append(load.Notices, acknowledge(ctx, work, cat, steps, sources)...)
-	}
-	load.Status, err = Status(cat, work.State(), o.Now)
+		if !o.DryRun {
+			load.Notices = append(load.Notices, acknowledge(ctx, work, cat, steps, sources)...)
+		}
+		load.Status, err = Status(cat, work.State(), o.Now)
+		return err
+	})
 	return load, err
+}
+
+// judgeAndGate decides every fragment's state, a stage at a time.
+func judgeAndGate(work *staging.Work, o Options, load *report.Load) (gate.Decisions, error) {
+	decisions := gate.Decisions{}
+	for _, stage := range work.Stages() {
+		built, err := stage.Build(decisions, o.report)
+		if err != nil {
+			return nil, err
+		}
+		load.Cycle.RowsBuilt += built.Rows
+		load.Notices = append(load.Notices, built.Notices...)
+
+		o.report(report.Progress{Stage: report.Judging})
+		if err := stage.Judge(); err != nil {
+			return nil, err
+		}
+		fragments, err := stage.Fragments()
+		if err != nil {
+			return nil, err
+		}
+		if err := decisions.Decide(fragments, stage.Dependents); err != nil {
+			return nil, err
+		}
+		if err := stage.Admit(decisions); err != nil {
+			return nil, err
+		}
+	}
+	return decisions, nil
+}
+
+// withWork runs use on a new cycle. Each time that a table's SQL fails, it starts again with that table failed.
+func withWork(ctx context.Context, store *staging.Store, cat *catalog.Catalog, o staging.WorkOptions, use func(*staging.Work) error) error {
+	o.Broken = map[string]error{}
+	for {
+		work, err := store.Begin(ctx, cat, o)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(use(work), work.Close())
+		broken, ok := errors.AsType[*staging.BrokenError](err)
+		if !ok {
+			return err
+		}
+		o.Broken[broken.Table] = broken
+	}
+}
+
+func (o Options) report(p report.Progress) {
+	if o.Progress != nil {
+		o.Progress(p)
+	}
 }
 
 func sumUp(c *report.Cycle, state *staging.State, delta staging.Delta) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/lineage"
 	"github.com/bulkhead/bulkhead/internal/source"
 )
 
@@ -18,8 +19,8 @@ type step []choice
 
 func (s step) source() *catalog.Source { return s[0].table.Source }
 
-// plan chooses what to read: the tables and fragments that were asked for, and all that they refer to.
-func plan(cat *catalog.Catalog, tables, fragments []string) []step {
+// plan chooses what to read: the tables and fragments that were asked for, and all that they refer to or are built from.
+func plan(cat *catalog.Catalog, graph *lineage.Graph, tables, fragments []string) []step {
 	var some source.Parts
 	if len(fragments) > 0 {
 		some = source.Parts{}
@@ -33,17 +34,20 @@ func plan(cat *catalog.Catalog, tables, fragments []string) []step {
 	var choose func(t *catalog.Table, all bool)
 	choose = func(t *catalog.Table, all bool) {
 		_, separable := t.PartColumns()
-		all = all || !separable
+		all = all || !separable && t.Source != nil
 		if was, chosen := whole[t]; chosen && (was || !all) {
 			return
 		}
 		whole[t] = all
+		for _, in := range graph.Inputs(t) {
+			choose(in.Table, all || !graph.Separable(t)[in.Table])
+		}
 		for _, r := range t.References {
 			choose(r.Parent, all || !staysInTenant(r))
 		}
 	}
 	for _, t := range cat.Tables {
-		if slices.Contains(tables, t.Name) || len(tables) == 0 && mayHold(t, fragments) {
+		if asked(t, tables, fragments) {
 			choose(t, some == nil)
 		}
 	}
@@ -91,6 +95,11 @@ func (s step) refersTo(other step) bool {
 		}
 	}
 	return false
+}
+
+// asked reports whether a table is one of those named or, if none is, can have one of the fragments.
+func asked(t *catalog.Table, tables, fragments []string) bool {
+	return slices.Contains(tables, t.Name) || len(tables) == 0 && mayHold(t, fragments)
 }
 
 // mayHold reports whether a table can have one of the fragments. No fragments means any.

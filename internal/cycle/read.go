@@ -22,14 +22,14 @@ func read(ctx context.Context, work *staging.Work, steps []step, sources Sources
 			requests[i] = work.Request(c.table)
 			requests[i].Parts = c.parts
 		}
-		o.Progress(report.Progress{Stage: report.Reading, Table: s[0].table.Name})
+		o.report(report.Progress{Stage: report.Reading, Table: s[0].table.Name})
 		listings := sources(s.source()).List(ctx, mode, requests)
 		// An interrupt must not pass for a failure of the source.
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		for i, c := range s {
-			intake, err := work.Read(c.table, listings[i], c.parts, o.Progress)
+			intake, err := work.Read(c.table, listings[i], c.parts, o.report)
 			if err != nil {
 				return err
 			}

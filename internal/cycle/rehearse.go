@@ -29,7 +29,7 @@ func Rehearse(ctx context.Context, cat *catalog.Catalog, sources Sources, previe
 		}
 	}
 	found := map[*catalog.Table]report.TableCheck{}
-	for _, s := range plan(cat, nil, nil) {
+	for _, s := range plan(cat, preview.Lineage, nil, nil) {
 		requests := make([]source.Request, len(s))
 		for i, c := range s {
 			requests[i] = preview.Requests[c.table.Name]

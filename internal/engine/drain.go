@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"iter"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -18,46 +19,81 @@ type Drain func(columns [][]int64)
 // Drain runs a query whose columns are integers and never null, and gives its
 // rows to drain in no order. It costs a hundredth of scanning them one by one.
 func (db *DB) Drain(ctx context.Context, conn *sql.Conn, query string, drain Drain) error {
+	return db.drainBy(ctx, conn, "bulkhead_drain", query, func(arguments []vector, rows int) error {
+		columns := make([][]int64, len(arguments))
+		for i, v := range arguments {
+			columns[i] = values[int64](v)[:rows]
+		}
+		drain(columns)
+		return nil
+	})
+}
+
+// DrainText is Drain for a query whose columns are text. It gives a few rows at
+// a time, with a nil cell for null. The cells are lent for the call only.
+func (db *DB) DrainText(ctx context.Context, conn *sql.Conn, query string, drain func(rows iter.Seq[[][]byte]) error) error {
+	return db.drainBy(ctx, conn, "bulkhead_drain_text", query, func(arguments []vector, rows int) error {
+		return drain(func(yield func([][]byte) bool) {
+			cells := make([][]byte, len(arguments))
+			for row := range rows {
+				for i, v := range arguments {
+					if cells[i] = nil; !v.isNull(row) {
+						cells[i] = values[text](v)[row].bytes()
+					}
+				}
+				if !yield(cells) {
+					return
+				}
+			}
+		})
+	})
+}
+
+func (db *DB) drainBy(ctx context.Context, conn *sql.Conn, function, query string, take func([]vector, int) error) error {
 	db.mu.Lock()
 	db.serial++
 	id := db.serial
-	db.drains[id] = drain
+	db.drains[id] = take
 	db.mu.Unlock()
 	defer func() {
 		db.mu.Lock()
 		defer db.mu.Unlock()
 		delete(db.drains, id)
 	}()
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("SELECT max(bulkhead_drain(%d, *COLUMNS(*))) FROM (%s)", id, query))
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("SELECT max(%s(%d, *COLUMNS(*))) FROM (%s)", function, id, query))
 	return err
 }
 
-func (db *DB) registerDrain() error {
+// registerDrain makes a function that takes a drain's id, and then a row of one kind of value.
+func (db *DB) registerDrain(name string, kind catalog.Kind) error {
 	bigint := typeInfo(catalog.Type{Kind: catalog.Bigint})
-	return duckdb.RegisterScalarUDF(db.functions, "bulkhead_drain", scalar{
-		config: duckdb.ScalarFuncConfig{VariadicTypeInfo: bigint, ResultTypeInfo: bigint, Volatile: true},
+	return duckdb.RegisterScalarUDF(db.functions, name, scalar{
+		config: duckdb.ScalarFuncConfig{
+			InputTypeInfos: []duckdb.TypeInfo{bigint}, VariadicTypeInfo: typeInfo(catalog.Type{Kind: kind}),
+			ResultTypeInfo: bigint, Volatile: true, SpecialNullHandling: true,
+		},
 		run: func(input *duckdb.DataChunk, result vector) error {
 			n := input.GetSize()
 			if n == 0 {
 				return nil
 			}
-			columns := make([][]int64, input.ColumnCount())
-			for i := range columns {
+			arguments := make([]vector, input.ColumnCount())
+			for i := range arguments {
 				v, err := input.GetVector(i)
 				if err != nil {
 					return err
 				}
-				columns[i] = values[int64](vectorOf(v))[:n]
+				arguments[i] = vectorOf(v)
 			}
+			id := values[int64](arguments[0])[0]
 			db.mu.Lock()
-			drain, ok := db.drains[columns[0][0]]
+			take, ok := db.drains[id]
 			db.mu.Unlock()
 			if !ok {
-				return fmt.Errorf("no drain %d", columns[0][0])
+				return fmt.Errorf("no drain %d", id)
 			}
-			drain(columns[1:])
 			clear(values[int64](result)[:n])
-			return nil
+			return take(arguments[1:], n)
 		},
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
 // Name is what the stored database is called in SQL, whatever its file is called.
@@ -33,7 +35,7 @@ type DB struct {
 	mu     sync.Mutex
 	serial int64
 	feeds  map[int64]*Feed
-	drains map[int64]Drain
+	drains map[int64]func(arguments []vector, rows int) error
 }
 
 // Open starts an instance.
@@ -42,7 +44,7 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
-	db := &DB{pool: sql.OpenDB(connector), feeds: map[int64]*Feed{}, drains: map[int64]Drain{}}
+	db := &DB{pool: sql.OpenDB(connector), feeds: map[int64]*Feed{}, drains: map[int64]func([]vector, int) error{}}
 	// A connection is never reused, so that its settings and temporary tables end with it.
 	db.pool.SetMaxIdleConns(0)
 	if err := db.start(ctx, o); err != nil {
@@ -72,7 +74,7 @@ func (db *DB) start(ctx context.Context, o Options) (err error) {
 	if _, err := db.functions.ExecContext(ctx, setup); err != nil {
 		return err
 	}
-	return errors.Join(db.registerFeed(), db.registerDrain())
+	return errors.Join(db.registerFeed(), db.registerDrain("bulkhead_drain", catalog.Bigint), db.registerDrain("bulkhead_drain_text", catalog.Text))
 }
 
 // Connect opens a connection on which plain names mean the stored database's. The caller closes it.

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -22,6 +23,15 @@ func Explain(err error) error {
 	return err
 }
 
+// IsAboutValues reports whether a statement failed on the values that it met, and so would fail again.
+func IsAboutValues(err error) bool {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	return ok && slices.Contains([]duckdb.ErrorType{
+		duckdb.ErrorTypeConversion, duckdb.ErrorTypeOutOfRange, duckdb.ErrorTypeInvalidInput, duckdb.ErrorTypeDecimal,
+		duckdb.ErrorTypeDivideByZero, duckdb.ErrorTypeNotImplemented, duckdb.ErrorTypeSyntax, duckdb.ErrorTypeBinder,
+	}, failure.Type)
+}
+
 // Cause is the first line of an engine's error, without its class. The other
 // lines quote SQL that the user did not write.
 func Cause(err error) string {
@@ -30,6 +40,16 @@ func Cause(err error) string {
 		return cause
 	}
 	return line
+}
+
+// CauseWithHint is Cause, with the names that the engine offers in place of one that it does not know.
+func CauseWithHint(err error) string {
+	_, rest, _ := strings.Cut(err.Error(), "\n")
+	hint, _, _ := strings.Cut(strings.TrimSpace(rest), "\n")
+	if strings.HasPrefix(hint, "Candidate bindings") || strings.HasPrefix(hint, "Did you mean") {
+		return Cause(err) + " " + hint
+	}
+	return Cause(err)
 }
 
 // IsLocked reports whether a file could not be opened because another process has it.

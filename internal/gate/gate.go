@@ -17,6 +17,8 @@ const MinDeletes = 100
 type Fragment struct {
 	report.Target
 	Failure string // why its last read failed, if it did
+	// Together is set if it waits for the same tenant's fragments that also have it set.
+	Together bool
 
 	Rows         int64 // in its image
 	Errors       int64 // its own
@@ -48,25 +50,31 @@ type Wait struct{ Child, Parent report.Target }
 // Dependents finds the waits on the given fragments, among those that so far would be published.
 type Dependents func(stopped []report.Target, sofar Decisions) ([]Wait, error)
 
-// Decide gives each fragment the first state that applies to it.
-func Decide(fragments []Fragment, together bool, dependents Dependents) (Decisions, error) {
-	decisions := make(Decisions, len(fragments))
-	tenants := map[string][]report.Target{}
+// Decide gives each fragment the first state that applies to it. The decisions
+// that are there already are for tables which do not depend on these fragments.
+func (decisions Decisions) Decide(fragments []Fragment, dependents Dependents) error {
 	var stopped []report.Target
+	for target := range decisions {
+		if !decisions.Publishes(target) {
+			stopped = append(stopped, target)
+		}
+	}
+	tenants := map[string][]report.Target{}
+	together := map[report.Target]bool{}
 	for _, f := range fragments {
 		decisions[f.Target] = f.alone()
 		if !decisions.Publishes(f.Target) {
 			stopped = append(stopped, f.Target)
 		}
-		if together && f.Fragment != catalog.All && f.Fragment != catalog.None {
-			tenants[f.Fragment] = append(tenants[f.Fragment], f.Target)
+		if f.Together && f.Fragment != catalog.All && f.Fragment != catalog.None {
+			tenants[f.Fragment], together[f.Target] = append(tenants[f.Fragment], f.Target), true
 		}
 	}
 
 	for len(stopped) > 0 {
 		waits, err := dependents(stopped, decisions)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		var next []report.Target
 		wait := func(child, on report.Target, hold report.Hold, why string) {
@@ -80,13 +88,16 @@ func Decide(fragments []Fragment, together bool, dependents Dependents) (Decisio
 			wait(w.Child, w.Parent, report.HoldParent, "refers to new rows of %s %s, which is %s")
 		}
 		for _, s := range stopped {
+			if !together[s] {
+				continue
+			}
 			for _, sibling := range tenants[s.Fragment] {
 				wait(sibling, s, report.HoldTogether, "is published together with %s %s, which is %s")
 			}
 		}
 		stopped = next
 	}
-	return decisions, nil
+	return nil
 }
 
 // TooManyDeletes reports whether the fragment's deletes need approval.

@@ -100,7 +100,7 @@ func (s *survey) table(n node, scope *cte) {
 }
 
 func (s *survey) advice(name string) string {
-	if stem, ok := strings.CutSuffix(fold(name), "_history"); ok {
+	if stem, ok := strings.CutSuffix(fold(name), catalog.HistorySuffix); ok {
 		if in, ok := s.known[stem]; ok && !in.History {
 			return fmt.Sprintf("; give %q history: true", in.Table.Name)
 		}

@@ -10,6 +10,7 @@ type Cycle struct {
 
 	FilesRead int64 `json:"files_read"`
 	RowsRead  int64 `json:"rows_read"`
+	RowsBuilt int64 `json:"rows_built"` // that tables' SQL gave
 	// RowsAdded entered the warehouse and RowsRemoved left it; a changed row is one of each.
 	RowsAdded   int64 `json:"rows_added"`
 	RowsRemoved int64 `json:"rows_removed"`

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -46,6 +47,22 @@ func (s *Service) Check(ctx context.Context) (check report.Check, err error) {
 		return err
 	})
 	return check, err
+}
+
+// VerifyOptions say what to compare.
+type VerifyOptions = cycle.VerifyOptions
+
+// Verify compares what is stored with the sources, and changes nothing. It needs the
+// project open for writing, as it works in a transaction that it then rolls back.
+func (s *Service) Verify(ctx context.Context, o VerifyOptions) (result report.Verification, err error) {
+	if err := cmp.Or(s.checkTables(o.Tables), s.catalog.Unconnectable); err != nil {
+		return result, err
+	}
+	err = s.write(ctx, false, func(store *staging.Store) (err error) {
+		result, err = cycle.Verify(ctx, store, s.catalog, s.provider, o)
+		return err
+	})
+	return result, err
 }
 
 // Probe asks how far some tables are behind their sources, or all if none is named. It publishes nothing.

@@ -27,12 +27,12 @@ var clocks = map[string]string{
 
 // atTime writes the cycle's time into a condition. The text then changes
 // whenever the verdict can, and the rows are checked again like after any edit.
-func atTime(sql string, t *catalog.Table, now time.Time) string {
+func atTime(sql string, columns []string, now time.Time) string {
 	now = now.UTC()
 	return sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
 		word := strings.ToLower(strings.Join(strings.Fields(token), ""))
 		switch kind := clocks[word]; {
-		case findColumn(catalog.Names(t.Columns), word) != "":
+		case findColumn(columns, word) != "":
 			return token
 		case kind == "DATE":
 			return "(DATE '" + now.Format(time.DateOnly) + "')"
@@ -90,7 +90,7 @@ func selfContained(sql string) bool {
 func checkConditions(s *session, t *catalog.Table, now time.Time) error {
 	var mistakes []error
 	check := func(what string, e catalog.Expression) {
-		if problem := conditionProblem(s, t, atTime(e.SQL, t, now)); problem != "" {
+		if problem := conditionProblem(s, t, atTime(e.SQL, catalog.Names(t.Columns), now)); problem != "" {
 			mistakes = append(mistakes, catalog.Errorf(e.At, "%s of table %s: %s", what, t.Name, problem))
 		}
 	}
@@ -110,8 +110,7 @@ func conditionProblem(s *session, t *catalog.Table, sql string) string {
 		return "it must be one condition, with brackets that match and no semicolon"
 	}
 	names := catalog.Names(t.Columns)
-	nulls := joinColumns(names, ", ", func(i int, c string) string { return "NULL::" + t.Columns[i].Type.String() + " AS " + c })
-	query := render("bind_condition", vars{"condition": sql + "\n", "nulls": nulls, "name": engine.Ident(t.Name)})
+	query := render("bind_condition", vars{"condition": sql + "\n", "nulls": nullRow(t), "name": engine.Ident(t.Name)})
 
 	var kind string
 	err := s.conn.QueryRowContext(s.ctx, query).Scan(&kind)

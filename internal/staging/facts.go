@@ -26,10 +26,11 @@ func (t *Table) Threshold(declared *catalog.Table, fragment string) (catalog.Lim
 	return declared.Threshold, nil
 }
 
-// Fragments returns what the gate needs to know of every fragment.
-func (w *Work) Fragments() ([]gate.Fragment, error) {
+// Fragments returns what the gate needs to know of the stage's fragments.
+func (s Stage) Fragments() ([]gate.Fragment, error) {
+	w := s.work
 	var all []gate.Fragment
-	for _, t := range w.tables {
+	for _, t := range s.tables {
 		failures := w.failedFragments(t)
 		for name := range failures {
 			w.fragment(t, w.labels.number(name))
@@ -43,7 +44,8 @@ func (w *Work) Fragments() ([]gate.Fragment, error) {
 			w.fail(err)
 			all = append(all, gate.Fragment{
 				Target: report.Target{Table: t.Name, Fragment: name}, Failure: failures[name],
-				Rows: f.Image.Rows, Errors: f.Image.Errors, SharedErrors: f.Losses.SharedErrors, Threshold: threshold,
+				Together: w.catalog.Together && t.Source != nil,
+				Rows:     f.Image.Rows, Errors: f.Image.Errors, SharedErrors: f.Losses.SharedErrors, Threshold: threshold,
 				Keys: f.Warehouse.keys(), Deletes: f.Losses.Deletes, MaxDeletes: t.MaxDeletes,
 			})
 		}
@@ -88,17 +90,18 @@ func (w *Work) failedFragments(t *table) map[string]string {
 	return failures
 }
 
-// Dependents finds the fragments that refer to keys which only the stopped ones could publish.
-func (w *Work) Dependents(stopped []report.Target, sofar gate.Decisions) ([]gate.Wait, error) {
+// Dependents finds the stage's fragments that refer to keys which only the stopped ones could publish.
+func (s Stage) Dependents(stopped []report.Target, sofar gate.Decisions) ([]gate.Wait, error) {
+	w := s.work
 	withNewKeys := map[string][]label{}
-	for _, s := range stopped {
-		if f := w.named[s.Table].stored.Fragments[s.Fragment]; f.Image.Pending > f.Losses.Replacements {
-			withNewKeys[s.Table] = append(withNewKeys[s.Table], w.labels.number(s.Fragment))
+	for _, at := range stopped {
+		if f := w.named[at.Table].stored.Fragments[at.Fragment]; f.Image.Pending > f.Losses.Replacements {
+			withNewKeys[at.Table] = append(withNewKeys[at.Table], w.labels.number(at.Fragment))
 		}
 	}
 	var waits []gate.Wait
 	newKeys := map[string]string{}
-	for _, child := range w.tables {
+	for _, child := range s.tables {
 		for _, r := range child.References {
 			parent, parents := w.named[r.Parent.Name], withNewKeys[r.Parent.Name]
 			if r.Warn || len(parents) == 0 {

@@ -27,12 +27,12 @@ type intake struct {
 }
 
 // compare notes what became of the baseline's rows in the given units.
-func (in *intake) compare(base *baseline, readings []*reading, units map[int32]string) {
+func (in *intake) compare(base *baseline, readings []*reading, units map[int32]string, narrowed bool) {
 	unitOf := make([]int32, in.serial+1)
 	told := map[int32]bool{}
 	partial := make([]bool, in.serial+1)
 	for _, r := range readings {
-		unitOf[r.serial], told[r.unitID], partial[r.serial] = r.unitID, r.Told, r.Change == source.Patched
+		unitOf[r.serial], told[r.unitID], partial[r.serial] = r.unitID, r.Told, r.Change == source.Patched || narrowed
 	}
 	for i := range base.rows {
 		row := &base.rows[i]
@@ -103,7 +103,7 @@ func (w *Work) writeLines(t *table) {
 	var rewritten, units []int32
 	var ids, lines []int64
 	for _, r := range t.intake.readings {
-		if r.Change == source.Whole && t.stored.units[r.Name] != nil {
+		if r.Change == source.Whole && t.stored.units[r.Name] != nil && t.scope == "" {
 			rewritten = append(rewritten, r.unitID)
 		}
 		slices.SortFunc(r.runs, func(a, b lineRun) int { return cmp.Compare(a.id, b.id) })
@@ -128,6 +128,9 @@ func (w *Work) recordUnits(t *table) {
 		u := &unit{ID: r.unitID, Part: r.Part, Mark: r.receipt.Mark, Rows: r.rows, Sheet: r.receipt.Sheet, Cells: r.receipt.Cells}
 		if known := t.stored.units[r.Name]; known != nil && r.Change != source.Whole {
 			u.Rows = max(u.Rows+known.Rows-int64(len(r.Replaces)), 0)
+		}
+		if t.scope != "" {
+			u.Rows = t.rowsBefore
 		}
 		if r.receipt.OpenLine != 0 && r.receipt.OpenLine == r.last.line {
 			u.OpenRow = r.last.id

@@ -4,21 +4,24 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
-// Judge opens the cycle's transaction, applies what was read to the image, and
-// gives a verdict to every row that this can have changed.
-func (w *Work) Judge() error {
+// Judge applies what was read to the image, and gives a verdict to every row that this can have changed.
+func (s Stage) Judge() error {
+	w := s.work
 	w.begin()
-	for _, t := range w.tables {
+	for _, t := range s.tables {
 		w.applyIntake(t)
 		w.judgeAlone(t)
 		w.judgeDuplicates(t)
 	}
 	placed := map[*table]bool{}
-	for _, t := range w.tables {
+	for _, t := range w.gated {
+		placed[t] = true
+	}
+	for _, t := range s.tables {
 		w.placeByReference(t, placed)
 	}
-	w.judgeReferences()
-	for _, t := range w.tables {
+	w.judgeReferences(s.tables)
+	for _, t := range s.tables {
 		if t.touched {
 			w.placeStrays(t)
 			w.exec("settle_rows", t.vars)

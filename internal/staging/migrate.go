@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -13,6 +14,7 @@ import (
 
 // migration is one change that an edited configuration makes to the stored tables.
 type migration struct {
+	table string
 	what  string
 	loses string // the data that it drops, if any
 	apply func()
@@ -43,42 +45,66 @@ type planner struct {
 // planMigrations lists what must change. It changes nothing.
 func planMigrations(s *session, st *State, cat *catalog.Catalog) []migration {
 	p := &planner{session: s, state: st}
+	// What goes comes first, as another table may take its name.
 	for _, name := range slices.Sorted(maps.Keys(st.Tables)) {
-		if cat.Table(name) == nil && st.Tables[name].exists() {
+		t := cat.Table(name)
+		if st.Tables[name].History != nil && (t == nil || !t.History) {
+			p.dropHistory(name)
+		}
+		if t == nil && st.Tables[name].exists() {
 			p.dropTable(name)
 		}
 	}
 	for _, t := range cat.Tables {
-		if st.Table(t.Name).exists() {
+		stored := st.Table(t.Name)
+		if stored.exists() {
 			p.alterTable(t)
+			p.noteRules(t)
 		} else {
 			p.createTable(t)
+		}
+		if t.Patchable() && !stored.Origins {
+			p.addOrigins(t)
+		}
+		if t.History && stored.History == nil {
+			p.createHistory(t)
 		}
 	}
 	return p.plan
 }
 
-func (p *planner) add(what, loses string, apply func()) {
-	p.plan = append(p.plan, migration{what, loses, apply})
+func (p *planner) add(table, what, loses string, apply func()) {
+	p.plan = append(p.plan, migration{table, what, loses, apply})
 }
 
-// precious describes the rows that meet a condition and cannot be read again, if there are any.
-func (p *planner) precious(table, condition, noun string) string {
-	n := p.count("count_precious", tableVars(table, rules{}), vars{
+func counted(n int64, noun string) string {
+	switch n {
+	case 0:
+		return ""
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// precious counts the rows that meet a condition and cannot be read again.
+func (p *planner) precious(table, condition string) int64 {
+	return p.count("count_precious", tableVars(table, rules{}), vars{
 		"head": number(p.state.Head.Cycle), "condition": condition,
 		"appends": fmt.Sprint(p.state.Table(table).Rules.Shared.Appends),
 	})
-	if n == 0 {
-		return ""
+}
+
+// versions counts the past versions that meet a condition.
+func (p *planner) versions(table, condition string) int64 {
+	if p.state.Table(table).History == nil {
+		return 0
 	}
-	if n > 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d stored %s", n, noun)
+	return p.count("count_versions", tableVars(table, rules{}), vars{"condition": condition})
 }
 
 func (p *planner) dropTable(name string) {
-	p.add("remove table "+name, p.precious(name, "true", "row"), func() {
+	p.add(name, "remove table "+name, counted(p.precious(name, "true"), "stored row"), func() {
 		p.exec("drop_table", tableVars(name, rules{}))
 		p.exec("forget_units", vars{"units": engine.Numbers(unitIDs(p.state.Tables[name].units, func(*unit) bool { return true }))})
 		for key := range p.state.stored {
@@ -90,65 +116,117 @@ func (p *planner) dropTable(name string) {
 	})
 }
 
+func definitions(t *catalog.Table) vars {
+	return vars{"definitions": joinColumns(catalog.Names(t.Columns), ", ", func(i int, c string) string { return c + " " + t.Columns[i].Type.String() })}
+}
+
 func (p *planner) createTable(t *catalog.Table) {
-	p.add("create table "+t.Name, "", func() {
-		if p.count("find_name", vars{"text": engine.Literal(t.Name)}) > 0 {
-			p.fail(catalog.Errorf(t.At, "the warehouse already has a table %s that bulkhead did not make; "+
-				"rename one of them, or use another warehouse file", t.Name))
-		}
-		definitions := joinColumns(catalog.Names(t.Columns), ", ",
-			func(i int, c string) string { return c + " " + t.Columns[i].Type.String() })
-		p.exec("create_rows", tableVars(t.Name, rules{}), vars{"definitions": definitions})
-		p.describe(t)
-		if t.Patchable() {
-			p.addOrigins(t)
-		}
+	p.add(t.Name, "create table "+t.Name, "", func() {
+		p.exec("create_rows", tableVars(t.Name, rules{}), definitions(t))
+		p.recordColumns(t)
 	})
 }
 
 // addOrigins is left until a table needs it, as one more column slows every load of files.
 func (p *planner) addOrigins(t *catalog.Table) {
-	p.exec("add_column", tableVars(t.Name, rules{}), vars{"column": "origin$", "type": "BIGINT"})
-	stored := p.state.Table(t.Name)
-	stored.Origins = true
-	put(p.session, p.state, recordKey{tableRecord, t.Name, ""}, stored)
+	p.add(t.Name, "read "+t.Name+" whole, and follow its changes from then on", "", func() {
+		p.exec("add_column", vars{"table": tableVars(t.Name, rules{})["rows"], "column": "origin$", "type": "BIGINT"})
+		p.state.Table(t.Name).Origins = true
+	})
+}
+
+func (p *planner) createHistory(t *catalog.Table) {
+	p.add(t.Name, "start "+t.HistoryName(), "", func() {
+		v := tableVars(t.Name, rules{})
+		v["columns"], v["order"] = columnList(catalog.Names(t.Columns)), columnList(catalog.Names(t.Key))
+		p.exec("create_history", v, definitions(t))
+		p.state.Table(t.Name).History = &history{Versions: p.exec("seed_history", v), Latest: p.state.Head.At}
+	})
+}
+
+func (p *planner) dropHistory(name string) {
+	// Even a current version cannot be had again: its version_id would be another.
+	lost := p.count("count_history", tableVars(name, rules{}))
+	p.add(name, "remove "+name+catalog.HistorySuffix, counted(lost, "stored version"), func() {
+		p.exec("drop_history", tableVars(name, rules{}))
+		p.state.Table(name).History = nil
+	})
 }
 
 func (p *planner) alterTable(t *catalog.Table) {
-	stored := p.state.Table(t.Name).Columns
+	stored := p.state.Table(t.Name)
 	before := len(p.plan)
-	alter := func(statement string, v vars) func() {
-		return func() { p.exec(statement, tableVars(t.Name, rules{}), v) }
+	alter := func(what, losing, statement string, v vars) {
+		var loses string
+		if losing != "" {
+			loses = counted(p.precious(t.Name, losing)+p.versions(t.Name, losing), "stored value")
+		}
+		p.add(t.Name, what, loses, func() {
+			names := tableVars(t.Name, rules{})
+			p.exec(statement, vars{"table": names["rows"]}, v)
+			if stored.History != nil {
+				p.exec(statement, vars{"table": names["history"]}, v)
+			}
+		})
 	}
-	for _, old := range stored {
+	for _, old := range stored.Columns {
 		quoted := engine.Ident(old.Name)
 		switch c := t.Column(old.Name); {
 		case c == nil:
-			p.add(fmt.Sprintf("remove column %s.%s", t.Name, old.Name), p.precious(t.Name, quoted+" IS NOT NULL", "value"),
-				alter("drop_column", vars{"column": quoted}))
+			alter(fmt.Sprintf("remove column %s.%s", t.Name, old.Name), quoted+" IS NOT NULL", "drop_column", vars{"column": quoted})
 		case c.Type.String() != old.Type:
 			fits := fmt.Sprintf("TRY_CAST(TRY_CAST(%[1]s AS %s) AS %s) IS NOT DISTINCT FROM %[1]s", quoted, c.Type, old.Type)
-			p.add(fmt.Sprintf("change %s.%s from %s to %s", t.Name, old.Name, old.Type, c.Type),
-				p.precious(t.Name, "NOT ("+fits+")", "value"),
-				alter("retype_column", vars{"column": quoted, "type": c.Type.String(), "fits": fits}))
+			alter(fmt.Sprintf("change %s.%s from %s to %s", t.Name, old.Name, old.Type, c.Type), "NOT ("+fits+")",
+				"retype_column", vars{"column": quoted, "type": c.Type.String(), "fits": fits})
 		}
 	}
 	for _, c := range t.Columns {
-		if !slices.Contains(columnNames(stored), c.Name) {
-			p.add(fmt.Sprintf("add column %s.%s", t.Name, c.Name), "",
-				alter("add_column", vars{"column": engine.Ident(c.Name), "type": c.Type.String()}))
+		if !slices.Contains(columnNames(stored.Columns), c.Name) {
+			alter(fmt.Sprintf("add column %s.%s", t.Name, c.Name), "", "add_column", vars{"column": engine.Ident(c.Name), "type": c.Type.String()})
 		}
 	}
-	if len(p.plan) > before || !slices.Equal(columnNames(stored), catalog.Names(t.Columns)) {
-		p.add("show the new columns of "+t.Name+" to readers", "", func() { p.describe(t) })
+	if len(p.plan) > before || !slices.Equal(columnNames(stored.Columns), catalog.Names(t.Columns)) {
+		p.add(t.Name, "read "+t.Name+" again, with its new columns", "", func() { p.recordColumns(t) })
 	}
-	if t.Patchable() && !p.state.Table(t.Name).Origins {
-		p.add("read "+t.Name+" whole, to follow its changes from then on", "", func() { p.addOrigins(t) })
+	if t.Hidden && !stored.Hidden {
+		p.add(t.Name, "hide "+t.Name+" from readers", "", func() {})
+	} else if stored.Hidden && !t.Hidden {
+		p.add(t.Name, "show "+t.Name+" to readers", "", func() {})
 	}
 }
 
-// describe makes the readers' view and the stored list of columns match the catalog.
-func (p *planner) describe(t *catalog.Table) {
+// noteRules plans for an edited key or fragment rule. The cycle itself does the work, by judging every row again.
+func (p *planner) noteRules(t *catalog.Table) {
+	stored := p.state.Table(t.Name)
+	was, is := stored.Rules.Shared, rulesOf(t, time.Time{}).Shared
+	if was.Types == nil {
+		return
+	}
+	if !slices.Equal(was.Key, is.Key) {
+		var loses string
+		// Appended rows that only the store still has may replace each other under another key.
+		if was.Appends && len(is.Key) > 0 && !containsAll(is.Key, was.Key) {
+			gone := engine.Numbers(unitIDs(stored.units, func(u *unit) bool { return u.Gone }))
+			n := p.precious(t.Name, fmt.Sprintf("seen$ > 0 AND (unit$ IN (%s) OR marks$ & %d <> 0)", gone, markFormer))
+			if n > 0 {
+				loses = "any of " + counted(n, "stored row") + " from earlier files that then share a key"
+			}
+		}
+		p.add(t.Name, "judge every row of "+t.Name+" again, by its new key", loses, func() {})
+	}
+	sameCase := func(a, b condition) bool { return a.Name == b.Name && a.Written == b.Written }
+	if !slices.Equal(was.By, is.By) || was.Via != is.Via || !slices.EqualFunc(was.Cases, is.Cases, sameCase) {
+		p.add(t.Name, "sort the rows of "+t.Name+" into fragments again, by its new rule", "", func() {})
+	}
+}
+
+// containsAll reports whether a key has all of another's columns. No key tells the most rows apart.
+func containsAll(key, other []string) bool {
+	return len(other) > 0 && !slices.ContainsFunc(other, func(c string) bool { return !slices.Contains(key, c) })
+}
+
+// recordColumns makes the stored list of columns match the catalog.
+func (p *planner) recordColumns(t *catalog.Table) {
 	stored := p.state.Table(t.Name)
 	columns := make([]column, len(t.Columns))
 	for i, c := range t.Columns {
@@ -160,8 +238,6 @@ func (p *planner) describe(t *catalog.Table) {
 		}
 	}
 	stored.Columns = columns
-	p.exec("create_view", tableVars(t.Name, rules{}), vars{"columns": columnList(catalog.Names(t.Columns))})
-	put(p.session, p.state, recordKey{tableRecord, t.Name, ""}, stored)
 	requireReread(p.session, p.state, t.Name)
 }
 

@@ -84,6 +84,7 @@ func (s *Store) Approve(ctx context.Context, target report.Target) (approved int
 
 // Preview is what the next cycle would start from.
 type Preview struct {
+	Head     Moment
 	Plan     []string                  // the changes that it would make to the stored tables
 	Requests map[string]source.Request // by table
 	Lineage  *lineage.Graph
@@ -101,10 +102,15 @@ func (s *Store) Preview(ctx context.Context, cat *catalog.Catalog, now time.Time
 		var mistakes []error
 		for _, t := range cat.Tables {
 			mistakes = append(mistakes, checkConditions(se, t, now))
+			if t.Source == nil {
+				_, mistake := bindQuery(se, graph, t, now)
+				mistakes = append(mistakes, mistake)
+			}
 		}
 		se.fail(errors.Join(mistakes...))
 		se.exec("begin")
 		st := readState(se, unitRecord)
+		preview.Head = st.Head
 		for _, m := range planMigrations(se, st, cat) {
 			preview.Plan = append(preview.Plan, m.String())
 		}

@@ -1,8 +1,6 @@
 package staging
 
 import (
-	"slices"
-
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/gate"
@@ -18,23 +16,19 @@ type Delta struct {
 // publication is a table's part in Publish.
 type publication struct {
 	*table
-	stopped []label
-	fates   string // the staged fates of its stale rows, if any has one
-	leaving bool   // some of them would leave with no row in their place
+	stopped   []label
+	fates     string // the staged fates of its stale rows, if any has one
+	leaving   int64  // how many of them would leave with no row in their place
+	replacing bool   // some of them give way to another row with their key
+	admitting bool   // some pending rows enter
 }
 
 // Publish makes each published fragment its valid image rows, and records the decisions.
 func (w *Work) Publish(decisions gate.Decisions) (Delta, error) {
 	var delta Delta
-	publications := map[string]*publication{}
-	if !w.quiet(decisions) {
-		for _, t := range w.tables {
-			publications[t.Name] = w.admit(t, decisions)
-		}
-		w.retainReachable(publications)
-	}
 	for _, t := range w.tables {
-		if p := publications[t.Name]; p != nil {
+		if p := t.publication; p != nil {
+			w.closeVersions(p)
 			delta.Removed += w.dismiss(p)
 			if len(t.dirty) > 0 {
 				delta.Added += w.countWarehouse(t, w.now.Cycle)
@@ -46,16 +40,6 @@ func (w *Work) Publish(decisions gate.Decisions) (Delta, error) {
 		delta.Changes = append(delta.Changes, w.record(t, decisions)...)
 	}
 	return delta, w.err
-}
-
-// quiet reports whether no row and no state has changed, so that even retained rows must stay as they are.
-func (w *Work) quiet(decisions gate.Decisions) bool {
-	for target, d := range decisions {
-		if w.named[target.Table].stored.Fragments[target.Fragment].State != d.State {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(w.tables, func(t *table) bool { return t.touched || t.rejudge })
 }
 
 // admit lets the published fragments' pending rows in, keeps the others' out,
@@ -82,44 +66,55 @@ func (w *Work) admit(t *table, decisions gate.Decisions) *publication {
 	if mayLeave && len(w.staleRows(t)) > 0 {
 		if fates, n := w.stage("fates", vars{"stopped": engine.Numbers(p.stopped)}, w.staleRows(t), t.vars); n > 0 {
 			p.fates = fates
-			w.eachFate(p, func(fate string, _ int64) { p.leaving = p.leaving || fate == "leaves" })
+			w.eachFate(p, func(f fated) {
+				if f.fate == "leaves" {
+					p.leaving += f.rows
+				}
+				p.replacing = p.replacing || f.fate == "replaced"
+			})
 		}
 	}
 	if len(holdBack) > 0 {
 		w.exec("hold_back", vars{"fragments": engine.Numbers(holdBack)}, t.vars)
 	}
-	if len(letIn) > 0 {
+	if p.admitting = len(letIn) > 0; p.admitting {
 		w.exec("let_in", vars{"fragments": engine.Numbers(letIn)}, t.vars)
 	}
 	return p
 }
 
+// fated is some rows that meet one fate.
+type fated struct {
+	fate         string
+	stands, frag label
+	sound        bool // they are valid image rows
+	rows         int64
+}
+
 // eachFate counts the rows that meet each fate, and marks their fragments dirty.
-func (w *Work) eachFate(p *publication, each func(fate string, rows int64)) {
-	var fate string
-	var stands, frag label
-	var rows int64
-	w.query("count_fates", []vars{{"fates": p.fates}}, []any{&fate, &stands, &frag, &rows}, func() {
-		p.dirty[stands] = true
-		if fate == "moves" {
-			p.dirty[frag] = true
+func (w *Work) eachFate(p *publication, each func(fated)) {
+	var f fated
+	w.query("count_fates", []vars{{"fates": p.fates}}, []any{&f.fate, &f.stands, &f.frag, &f.sound, &f.rows}, func() {
+		p.dirty[f.stands] = true
+		if f.fate == "moves" {
+			p.dirty[f.frag] = true
 		}
-		each(fate, rows)
+		each(f)
 	})
 }
 
 // retainReachable keeps each row that would leave while a staying row leads to it by references.
-func (w *Work) retainReachable(publications map[string]*publication) {
+func (w *Work) retainReachable() {
 	var edges []vars
 	var parents []*publication
-	for _, t := range w.tables {
-		child := publications[t.Name]
+	for _, t := range w.gated {
+		child := t.publication
 		// A valid row of a published fragment refers only to keys that stay anyway.
 		holders := fragmentsWhere(t.stored, w.labels, func(_ string, f *Fragment) bool { return f.Warehouse.Stale > 0 })
 		holders = append(holders, child.stopped...)
 		for _, r := range t.References {
-			parent := publications[r.Parent.Name]
-			if r.Warn || !parent.leaving || len(holders) == 0 {
+			parent := w.named[r.Parent.Name].publication
+			if r.Warn || parent.leaving == 0 || len(holders) == 0 {
 				continue
 			}
 			parents = append(parents, parent)
@@ -134,7 +129,7 @@ func (w *Work) retainReachable(publications map[string]*publication) {
 	}
 	for i, ids := range w.spread(edges) {
 		if len(ids) > 0 {
-			w.exec("retain_reached", vars{"fates": parents[i].fates, "ids": w.ids(ids)})
+			parents[i].leaving -= w.exec("retain_reached", vars{"fates": parents[i].fates, "ids": w.ids(ids)})
 		}
 	}
 }
@@ -155,9 +150,13 @@ func (w *Work) dismiss(p *publication) (removed int64) {
 	if p.fates == "" {
 		return 0
 	}
-	w.eachFate(p, func(fate string, rows int64) {
-		if fate == "replaced" || fate == "leaves" {
-			removed += rows
+	w.eachFate(p, func(f fated) {
+		if f.fate == "replaced" || f.fate == "leaves" {
+			removed += f.rows
+		}
+		// It has no key, and has followed its parent into a fragment that is not published.
+		if f.fate == "leaves" && f.sound {
+			w.fragment(p.table, f.frag).Image.Pending += f.rows
 		}
 	})
 	w.exec("apply_fates", vars{"fates": p.fates}, p.vars)

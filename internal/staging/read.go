@@ -143,6 +143,9 @@ func (t *table) compared(units []source.Unit) (partOf map[int32]string, rows int
 
 func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, rows int64)) {
 	partOf, estimate := t.compared(units)
+	if t.scope != "" {
+		estimate = 0
+	}
 	base := &baseline{rows: make([]storedRow, 0, estimate)}
 	w.addWholeUnits(base, t, slices.Collect(maps.Keys(partOf)))
 	for _, u := range units {
@@ -173,7 +176,7 @@ func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, row
 		}
 	}
 	maps.DeleteFunc(partOf, func(_ int32, part string) bool { return t.failed(part) })
-	t.intake.compare(base, done, partOf)
+	t.intake.compare(base, done, partOf, t.scope != "")
 }
 
 func (w *Work) unitID(t *table, name string) int32 {

@@ -28,6 +28,9 @@ type Table struct {
 	Columns []column `json:"columns"`
 	Rules   rules    `json:"rules"`             // by which its rows were last judged
 	Origins bool     `json:"origins,omitempty"` // its rows have origin$
+	Hidden  bool     `json:"hidden,omitempty"`
+	History *history `json:"history,omitempty"`
+	Built   string   `json:"built,omitempty"` // the recipe by which its SQL was last run
 	// Failures has the reason for each part whose last read failed.
 	Failures map[string]string `json:"failures,omitempty"`
 	Ignored  []string          `json:"ignored,omitempty"` // undeclared columns that have been reported
@@ -38,6 +41,12 @@ type Table struct {
 	Fragments  map[string]*Fragment `json:"-"`
 	Thresholds map[string]string    `json:"-"` // by fragment; they win over the configuration's
 	units      map[string]*unit
+}
+
+// history is what is stored of a table's history, its rows aside.
+type history struct {
+	Versions int64     `json:"versions"` // the last version_id that was given
+	Latest   time.Time `json:"latest"`   // its clock, which never goes back
 }
 
 // unit is a file as it was last read.

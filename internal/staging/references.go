@@ -7,9 +7,13 @@ import (
 )
 
 // judgeReferences applies the reference rules, parents before children.
-func (w *Work) judgeReferences() {
+func (w *Work) judgeReferences(tables []*table) {
 	rejects := func(r *catalog.Reference) bool { return !r.Warn }
 	for _, group := range w.catalog.Components(rejects) {
+		// Tables that reach each other are in one stage.
+		if !slices.Contains(tables, w.named[group[0].Name]) {
+			continue
+		}
 		var inner []*catalog.Reference
 		for _, t := range group {
 			for _, r := range t.References {
@@ -26,7 +30,7 @@ func (w *Work) judgeReferences() {
 			w.judgeLoop(inner)
 		}
 	}
-	for _, t := range w.tables {
+	for _, t := range tables {
 		for _, r := range t.References {
 			if r.Warn {
 				w.judgeReference(r)

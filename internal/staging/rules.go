@@ -64,6 +64,7 @@ type link struct {
 
 func rulesOf(t *catalog.Table, now time.Time) rules {
 	var own ownRules
+	names := catalog.Names(t.Columns)
 	shared := sharedRules{Key: catalog.Names(t.Key), By: catalog.Names(t.Fragment.By), Appends: t.Changes == catalog.Append}
 	for _, c := range t.Columns {
 		shared.Types = append(shared.Types, c.Name+" "+c.Type.String())
@@ -76,10 +77,10 @@ func rulesOf(t *catalog.Table, now time.Time) rules {
 	}
 	slices.Sort(shared.Types)
 	for _, c := range t.Checks {
-		own.Checks = append(own.Checks, condition{c.Rule(), c.Condition.SQL, atTime(c.Condition.SQL, t, now), c.Warn})
+		own.Checks = append(own.Checks, condition{c.Rule(), c.Condition.SQL, atTime(c.Condition.SQL, names, now), c.Warn})
 	}
 	for _, c := range t.Fragment.Cases {
-		shared.Cases = append(shared.Cases, condition{Name: c.Name, Written: c.Condition.SQL, SQL: atTime(c.Condition.SQL, t, now)})
+		shared.Cases = append(shared.Cases, condition{Name: c.Name, Written: c.Condition.SQL, SQL: atTime(c.Condition.SQL, names, now)})
 	}
 
 	if len(t.Key) > 0 {

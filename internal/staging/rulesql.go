@@ -44,6 +44,7 @@ func tableVars(name string, r rules) vars {
 	return vars{
 		"name":    engine.Ident(name),
 		"rows":    "bulkhead_rows." + engine.Ident(name+catalog.ReservedSuffix),
+		"history": "bulkhead_history." + engine.Ident(name+catalog.ReservedSuffix),
 		"key":     aliased(key),
 		"using":   aliases(len(key)),
 		"keyed":   fmt.Sprint(r.keyed()),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/lineage"
 	"github.com/bulkhead/bulkhead/internal/report"
 )
 
@@ -21,15 +22,17 @@ type WorkOptions struct {
 	Full      bool // every row is judged again
 	Afresh    bool // every row is read and written anew, and no stored row is taken to equal it
 	AllowDrop bool // an edit of the configuration may drop stored data
+	// Broken has the tables whose SQL failed in an earlier attempt at this cycle.
+	Broken map[string]error
 }
 
-// Work is one cycle in progress. Its steps are Read for each table, Judge,
-// Fragments and Dependents for the gate, Publish, and Commit. Close undoes a
-// cycle that was not committed.
+// Work is one cycle in progress. Its steps are Read for each table of a source,
+// those of each Stage, Publish, and Commit. Close undoes a cycle that was not committed.
 type Work struct {
 	*session
 	options WorkOptions
 	catalog *catalog.Catalog
+	lineage *lineage.Graph
 	state   *State
 	labels  *labels
 	now     Moment
@@ -37,6 +40,10 @@ type Work struct {
 	named   map[string]*table
 	spool   *spool
 	times   map[int32]time.Time // of the cycles in which rows were born
+
+	// gated has the tables of the stages so far. Their publications are worked out only once something stirs.
+	gated   []*table
+	stirred bool
 
 	recalling     sync.Mutex
 	nextUnit      int32
@@ -50,9 +57,10 @@ type table struct {
 	rules  rules
 	vars   vars
 
-	rowsBefore int64 // in the image
-	intake     intake
-	scope      string // a condition for the stored rows that what is read is compared with; "" is all
+	rowsBefore  int64 // in the image
+	hadRetained bool
+	intake      intake
+	scope       string // a condition for the stored rows that what is read is compared with; "" is all
 
 	recheck bool // its own rules differ from those that the rows were judged by
 	rejudge bool // so do its shared rules, or a full load was asked for
@@ -60,8 +68,9 @@ type table struct {
 	// whole is set when most rows are touched, so that it is cheaper to look at all than to pick them out.
 	whole bool
 	// dirty has the fragments whose rows have changed. If whole is set, they all have.
-	dirty map[label]bool
-	stale staleRows
+	dirty       map[label]bool
+	stale       staleRows
+	publication *publication
 }
 
 // Begin starts a cycle, and brings the stored tables in line with the catalog.
@@ -79,6 +88,9 @@ func (s *Store) Begin(ctx context.Context, cat *catalog.Catalog, o WorkOptions) 
 	w.labels.load(se)
 	w.now = Moment{w.state.Head.Cycle + 1, o.Now.UTC().Truncate(time.Microsecond)}
 	w.times = map[int32]time.Time{w.now.Cycle: w.now.At}
+	if w.lineage, err = lineage.Analyse(ctx, se.conn, cat); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
 	for _, t := range cat.Tables {
 		w.addTable(t)
 	}
@@ -104,12 +116,18 @@ func (w *Work) addTable(declared *catalog.Table) {
 			w.err = errors.Join(w.err, mistakes)
 		}
 	}
+	if t.Source == nil && t.stored.Built != w.recipe(t) {
+		if _, mistake := bindQuery(w.session, w.lineage, declared, w.now.At); mistake != nil {
+			w.err = errors.Join(w.err, mistake)
+		}
+	}
 	// Rows that were replaced under one key may stand under another.
 	if was, is := t.stored.Rules.Shared, t.rules.Shared; was.Appends != is.Appends || !slices.Equal(was.Identity, is.Identity) {
 		requireReread(w.session, w.state, t.Name)
 	}
 	for _, f := range t.stored.Fragments {
 		t.rowsBefore += f.Image.Rows
+		t.hadRetained = t.hadRetained || f.Warehouse.Retained > 0
 	}
 	for _, u := range t.stored.units {
 		w.nextUnit = max(w.nextUnit, u.ID)
@@ -136,30 +154,6 @@ func (w *Work) dropUnfinished() {
 	}
 }
 
-// migrate commits by itself: DuckDB cannot commit an ALTER together with changes to the table's rows.
-func (w *Work) migrate() {
-	plan := planMigrations(w.session, w.state, w.catalog)
-	if len(plan) == 0 {
-		return
-	}
-	var drops []string
-	for _, m := range plan {
-		if m.loses != "" && !w.options.AllowDrop {
-			drops = append(drops, m.what+", and drop "+m.loses)
-		}
-	}
-	if len(drops) > 0 {
-		w.fail(&DropError{drops})
-		return
-	}
-	w.begin()
-	for _, m := range plan {
-		m.apply()
-	}
-	w.state.save(w.session)
-	w.end()
-}
-
 // begin opens a transaction. A dry run has only one, which it never ends.
 func (w *Work) begin() {
 	if !w.inTransaction {
@@ -177,6 +171,9 @@ func (w *Work) end() {
 
 // Now is the cycle's number and time.
 func (w *Work) Now() Moment { return w.now }
+
+// Lineage says what the tables with SQL read.
+func (w *Work) Lineage() *lineage.Graph { return w.lineage }
 
 // State is the stored state, as far as the cycle has changed it.
 func (w *Work) State() *State { return w.state }

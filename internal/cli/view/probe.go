@@ -23,5 +23,5 @@ func (p Page) Probes(probes []report.Probe) {
 		}
 		rows[i] = []string{name(probe.Table), behind}
 	}
-	p.table([]column{{title: "table"}, {title: "behind"}}, rows)
+	p.table([]column{{title: "TABLE"}, {title: "BEHIND"}}, rows)
 }

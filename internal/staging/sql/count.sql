@@ -10,7 +10,7 @@ SELECT stands$, born$, {stale} AS stale$, marks$, from$ = {cycle} AS added$, cou
 WHERE from$ <= {upto} AND {chosen} GROUP BY ALL
 
 -- name: stale_rows
-SELECT id$, stands$, frag$, unit$, marks$, seen$, {key} FROM {rows}
+SELECT id$, stands$, frag$, unit$, marks$, seen$, seen$ > 0 AND {valid} AS sound$, {key} FROM {rows}
 WHERE stands$ IN ({fragments}) AND from$ < {cycle} AND ({stale})
 
 -- name: heirs

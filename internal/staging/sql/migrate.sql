@@ -19,25 +19,27 @@ CREATE TABLE {rows} (
 )
 
 -- name: create_view
-CREATE OR REPLACE VIEW main.{name} AS
+CREATE VIEW main.{name} AS
 SELECT {columns} FROM {rows} WHERE from$ <= (SELECT max(cycle) FROM bulkhead_state.head)
 
 -- name: find_name
 SELECT count(*) FROM information_schema.tables
 WHERE table_catalog = current_database() AND table_schema = 'main' AND lower(table_name) = lower({text})
 
+-- name: drop_view
+DROP VIEW IF EXISTS main.{name}
+
 -- name: drop_table
-DROP VIEW IF EXISTS main.{name};
-DROP TABLE {rows};
+DROP TABLE {rows}
 
 -- name: add_column
-ALTER TABLE {rows} ADD COLUMN {column} {type}
+ALTER TABLE {table} ADD COLUMN {column} {type}
 
 -- name: drop_column
-ALTER TABLE {rows} DROP COLUMN {column}
+ALTER TABLE {table} DROP COLUMN {column}
 
 -- name: retype_column
-ALTER TABLE {rows} ALTER COLUMN {column} TYPE {type} USING CASE WHEN {fits} THEN TRY_CAST({column} AS {type}) END
+ALTER TABLE {table} ALTER COLUMN {column} TYPE {type} USING CASE WHEN {fits} THEN TRY_CAST({column} AS {type}) END
 
 -- name: count_precious
 -- Rows that no file can give back: published ones, and all of a table that appends.

@@ -23,10 +23,10 @@ FROM {stale_rows} AS stale LEFT JOIN (
 WHERE fate$ <> 'stays'
 
 -- name: count_fates
-SELECT fate$, stands$, frag$, count(*) FROM {fates} GROUP BY ALL
+SELECT fate$, stands$, frag$, sound$, count(*) FROM {fates} GROUP BY ALL
 
 -- name: retain_reached
-UPDATE {fates} SET fate$ = 'retained' WHERE id$ IN (SELECT id$ FROM {ids})
+UPDATE {fates} SET fate$ = 'retained' WHERE fate$ = 'leaves' AND id$ IN (SELECT id$ FROM {ids})
 
 -- name: apply_fates
 -- A row that goes stays stored while it is in the image, or is kept.

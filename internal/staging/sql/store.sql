@@ -1,6 +1,7 @@
 -- name: create_store
 CREATE SCHEMA bulkhead_state;
 CREATE SCHEMA bulkhead_rows;
+CREATE SCHEMA bulkhead_history;
 
 -- One row. Every format keeps the format column, so that any version can ask.
 CREATE TABLE bulkhead_state.head AS

@@ -54,7 +54,11 @@ func (a *app) initProject(ctx context.Context, o initOptions) error {
 	if _, err := os.Lstat(a.config); err == nil && !o.force && !o.print {
 		return a.configExists()
 	}
-	p, err := a.proposeFolder(ctx, o)
+	read := a.proposeFolder
+	if databaseURL.MatchString(o.from) {
+		read = a.proposeDatabase
+	}
+	p, err := read(ctx, o)
 	if mistake, ok := errors.AsType[propose.TenantError](err); ok {
 		return usageError(mistake)
 	} else if err != nil {

@@ -118,7 +118,7 @@ func (t *table) namedKey() []*column {
 			parts, covered = append(parts, c), covered+len(subject)
 		}
 	}
-	if single := append(about, bare...); len(single) > 0 {
+	if single := slices.Concat(about, bare); len(single) > 0 {
 		return single[:1]
 	}
 	if covered == len(words) {

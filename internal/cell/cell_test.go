@@ -29,10 +29,13 @@ var spellings = map[catalog.Type]map[string]string{
 		"1.5": "!whole", "1e-1": "!whole", "0x1F": "!not a number", "1_000": "!not a number", "1,23": "!decimal mark", "1 2": "!not a number",
 		"-": "!not a number", "NaN": "!not a number", " ": "!empty",
 	},
-	of(catalog.Bigint): {"-9223372036854775808": "-9223372036854775808", "9223372036854775808": "!range", "1.23457E+11": "!lost digits"},
-	decimal(5, 2):      {".5": "0.50", "-999.990": "-999.99", "5.": "5.00", "1.25e1": "12.50", "12.345": "!decimal places", "1000": "!digits before"},
-	decimal(2, 2):      {"0.5": ".50", "-0.05": "-.05", "1": "!digits before"},
-	decimal(38, 1):     {"-" + strings.Repeat("9", 37) + ".9": "-" + strings.Repeat("9", 37) + ".9", strings.Repeat("9", 38): "!digits before"},
+	of(catalog.Bigint): {
+		"-9223372036854775808": "-9223372036854775808", "9223372036854775808": "!range", "1.23457E+11": "!lost digits",
+		"1.5e+12": "1500000000000", "1.5E12": "1500000000000",
+	},
+	decimal(5, 2):  {".5": "0.50", "-999.990": "-999.99", "5.": "5.00", "1.25e1": "12.50", "12.345": "!decimal places", "1000": "!digits before"},
+	decimal(2, 2):  {"0.5": ".50", "-0.05": "-.05", "1": "!digits before"},
+	decimal(38, 1): {"-" + strings.Repeat("9", 37) + ".9": "-" + strings.Repeat("9", 37) + ".9", strings.Repeat("9", 38): "!digits before"},
 	of(catalog.Double): {
 		"1,234.5": "1234.5", "2": "2.0", "1E22": "1e+22", "-inf": "-inf", "NaN": "nan", "1e999": "!too large", "1e-999": "!zero", "0x1p2": "!not a number",
 	},

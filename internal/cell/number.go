@@ -14,6 +14,7 @@ type number struct {
 	negative        bool
 	whole, fraction []byte
 	exponent        int
+	sheetStyle      bool // the exponent starts with E+
 }
 
 // scanNumber takes a number apart, given its decimal mark.
@@ -37,6 +38,7 @@ func scanNumber(text []byte, mark byte) (n number, ok bool) {
 	if text[0]|0x20 != 'e' {
 		return n, false
 	}
+	n.sheetStyle = bytes.HasPrefix(text, []byte("E+"))
 	text, negative := cutSign(text[1:])
 	if len(text) == 0 || countDigits(text) < len(text) {
 		return n, false
@@ -175,9 +177,10 @@ func (n number) significand() (v Value, digits, power int) {
 }
 
 // shortened reports whether the number looks like 1.23457E+11, which is what a
-// spreadsheet leaves of an identifier of twelve digits or more.
+// spreadsheet leaves of an identifier of twelve digits or more. Programming
+// languages write e+11 or E11, and keep every digit.
 func (n number) shortened() bool {
-	return n.exponent >= 11 && len(n.fraction) > 0 && len(n.fraction) < n.exponent
+	return n.sheetStyle && n.exponent >= 11 && len(n.fraction) > 0 && len(n.fraction) < n.exponent
 }
 
 func parseExact(t catalog.Type, text []byte, reading Reading) (Value, string) {

@@ -79,6 +79,7 @@ func TestEveryLineIsARowOrAnError(t *testing.T) {
 		"quote inside a cell":    {"1,5\" disk\n2,6\" disk\n", []string{"2:1|5\" disk", "3:2|6\" disk"}},
 		"quoted line ends":       {"1,\"a\r\nb, \"\"c\"\"\n\"\n2, Pula \n", []string{"2:1|a\r\nb, \"c\"\n", "5:2| Pula "}},
 		"stray byte in UTF-8":    {"1,Čačak\n2,K\xf6ln\n", []string{"2:1|Čačak", "3:!format"}},
+		"files joined":           {"1,Split\nid,town\n\ufeffid,town\n2,Pula\n", []string{"2:1|Split", "3:!format", "4:!format", "5:2|Pula"}},
 		"empty key":              {",Split\n2,\"\"\n", []string{"2:∅|Split", "3:2|∅"}},
 		"header only":            {"", nil},
 	} {
@@ -119,6 +120,14 @@ func TestRowsAboveTheHeaderAreNoticed(t *testing.T) {
 	d := newDrop(t, "t.csv", towns)
 	d.write("t.csv", "1,Split\n2,Pula\nid,town\n")
 	mustMention(t, strings.Join(d.mustLoad().Notices, ""), "2 full rows", "line 3")
+}
+
+func TestOneColumnWithDecimalCommas(t *testing.T) {
+	d := newDrop(t, "t.csv", "fee decimal(5,2)")
+	d.write("t.csv", "fee\n1,5\n")
+	mustMention(t, d.mustLoad("2:!format").Rows[0].Broken, "set delimiter")
+	d.Settings.Delimiter = ";"
+	d.mustLoad("2:1.50")
 }
 
 func TestTabsNeedNoQuoting(t *testing.T) {

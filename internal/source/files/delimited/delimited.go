@@ -16,9 +16,10 @@ import (
 
 // Dialect is how one file is laid out. It is stored, to read on when the file grows.
 type Dialect struct {
-	Delimiter string   `json:"delimiter"`
-	Spaced    bool     `json:"spaced,omitempty"` // spaces after a delimiter are no part of the next cell
-	Header    []string `json:"header"`
+	Delimiter  string   `json:"delimiter"`
+	Spaced     bool     `json:"spaced,omitempty"` // spaces after a delimiter are no part of the next cell
+	Header     []string `json:"header"`
+	HeaderLine string   `json:"line"` // as it stands in the file
 	// A row has from Cells to Cells+Trailing cells, and those past Cells are empty.
 	Cells    int `json:"cells"`
 	Trailing int `json:"trailing,omitempty"`

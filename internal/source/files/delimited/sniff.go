@@ -67,6 +67,7 @@ func (d *Decoder) sniff(o Options) error {
 		return err
 	}
 	d.dialect = best.dialect()
+	d.dialect.HeaderLine = string(c.Data[at.start:at.end])
 	c.pass(best.places[0].extent)
 	d.whole = len(best.rows) == 1 // the first rows may yet show more of the dialect
 	if o.Delimiter == "" {
@@ -180,11 +181,12 @@ func (c *cutter) sample(d delimiter, n int) (sample, error) {
 	return s, nil
 }
 
-// isSpaced reports whether a header has a space after every delimiter, as in "id, town".
+// isSpaced reports whether a header has a space after every delimiter and before none, as in "id, town".
 func isSpaced(header, mark []byte) bool {
 	header = bytes.TrimRight(header, " "+string(mark))
 	count := bytes.Count(header, mark)
-	return count > 0 && mark[0] != ' ' && bytes.Count(header, slices.Concat(mark, []byte{' '})) == count
+	space := []byte{' '}
+	return count > 0 && bytes.Count(header, slices.Concat(mark, space)) == count && !bytes.Contains(header, slices.Concat(space, mark))
 }
 
 // dialect reads the layout of a sample that starts with the header.

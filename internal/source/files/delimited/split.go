@@ -11,9 +11,12 @@ import (
 )
 
 const (
-	unclosedQuote = "a quote opens a cell and does not close it"
-	strayQuote    = `a quoted cell has text after its closing quote; a quote inside it must be written twice ("")`
+	unclosedQuote  = "a quote opens a cell and does not close it"
+	strayQuote     = `a quoted cell has text after its closing quote; a quote inside it must be written twice ("")`
+	repeatedHeader = "the line repeats the header, as when files are joined; remove it"
 )
+
+var byteOrderMark = []byte("\ufeff")
 
 // Split finds the cells of the block's records.
 func (d *Decoder) Split(b *record.Block) error {
@@ -25,6 +28,9 @@ func (d *Decoder) Split(b *record.Block) error {
 	quoteless := bytes.IndexByte(b.Bytes, '"') < 0
 	b.Bytes = append(b.Bytes, make([]byte, 8)...) // splitSimple reads whole words
 	for row, span := range b.Rows {
+		if d.dialect.Cells > 1 && string(bytes.TrimPrefix(b.At(span), byteOrderMark)) == d.dialect.HeaderLine {
+			b.Break(row, repeatedHeader)
+		}
 		if b.IsBroken(row) ||
 			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) && d.splitSimple(b, row, mark[0]) {
 			continue
@@ -99,10 +105,14 @@ func (d *Decoder) splitRow(b *record.Block, row int, next func([]byte, delimiter
 		}
 		at += p.next
 	}
-	if overflows || !d.cutter.fits(count) {
-		return fmt.Sprintf("the line has %s, but the header has %d", cells(count), d.dialect.Cells)
+	if !overflows && d.cutter.fits(count) {
+		return ""
 	}
-	return ""
+	why = fmt.Sprintf("the line has %s, but the header has %d", cells(count), d.dialect.Cells)
+	if d.dialect.Cells == 1 {
+		why += "; if it is one value, quote it, or set delimiter to a character that the file lacks"
+	}
+	return why
 }
 
 // piece is the first cell of a line.

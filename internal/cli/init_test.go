@@ -129,11 +129,11 @@ func TestInitFromSQLite(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if _, err := db.Exec(strings.Join(shops, ";")); err != nil {
+	if _, err := db.Exec(strings.Join(shops, ";") + "; create table untyped (shop references store); insert into untyped values (1)"); err != nil {
 		t.Fatal(err)
 	}
 	text := initShops(t, "sqlite:shops.db", "store")
-	if mustHave(t, text, `database: "sqlite:shops.db"`); strings.Contains(text, "changes: log") {
+	if mustHave(t, text, `database: "sqlite:shops.db"`, "fragment: {by: [shop]}"); strings.Contains(text, "changes: log") {
 		t.Errorf("a log is suggested:\n%s", text)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/propose"
 	"github.com/bulkhead/bulkhead/internal/propose/layout"
 	"github.com/bulkhead/bulkhead/internal/propose/names"
@@ -47,7 +48,8 @@ type table struct {
 // column is a proposed column, with what has been learnt of its cells.
 type column struct {
 	*propose.Column
-	header  string // empty if the path supplies it
+	header  string        // empty if the path supplies it
+	stated  *catalog.Type // by Parquet files
 	profile profile.Column
 	choice  profile.Choice
 	// hashes has one for each kept row, if the column may be in a key or a reference. Null is 0.

@@ -98,6 +98,20 @@ func TestEachSheetIsATable(t *testing.T) {
 	}
 }
 
+func TestParquetKeepsItsTypes(t *testing.T) {
+	folder := t.TempDir()
+	must(t, filetest.WriteQuery(t.Context(), filepath.Join(folder, "t.parquet"),
+		`select 1::bigint, '\xff'::blob, 1.5::double, '123', {'a': 1}, [1.5], 1.234::decimal(5,3), null::date`))
+	p := proposeFor(t, folder)
+	var got []string
+	for _, c := range p.Tables[0].Columns {
+		got = append(got, c.Type.String())
+	}
+	if want := "bigint blob double text json json decimal(5,3) date"; strings.Join(got, " ") != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
 func TestLateKeyOfJSON(t *testing.T) {
 	folder := t.TempDir()
 	rows := strings.Repeat(`{"a": 1}`+"\n", 5000) + `{"a": 2, "late": true}` + "\n"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/propose"
 	"github.com/bulkhead/bulkhead/internal/propose/names"
 	"github.com/bulkhead/bulkhead/internal/propose/profile"
@@ -17,7 +18,11 @@ import (
 // survey declares the table's columns, and reads them as text into their profiles.
 func (t *table) survey(ctx context.Context) error {
 	s := surveyor{table: t, late: map[string][]string{}}
-	t.declare()
+	stated, err := t.statedTypes(ctx)
+	if err != nil {
+		return err
+	}
+	t.declare(stated)
 	if err := t.read(ctx, nil, s); err != nil {
 		return err
 	}
@@ -34,12 +39,12 @@ func (t *table) survey(ctx context.Context) error {
 	if !again {
 		return nil
 	}
-	t.declare()
+	t.declare(stated)
 	return t.read(ctx, nil, s)
 }
 
 // declare gives the table a column of text for each that a path or a header names.
-func (t *table) declare() {
+func (t *table) declare(stated map[string]catalog.Type) {
 	t.columns, t.Columns, t.Comments, t.rows = nil, nil, nil, 0
 	taken, seen := names.Set{}, map[string]bool{}
 	add := func(c *column) { t.columns, t.Columns = append(t.columns, c), append(t.Columns, c.Column) }
@@ -60,6 +65,11 @@ func (t *table) declare() {
 		c := &column{header: name, Column: &propose.Column{Name: taken.Take(cmp.Or(names.Tidy(name), "column"))}}
 		if key := record.Key(name); h.exact[key] || record.Key(c.Name) != key {
 			c.From = []string{name}
+		}
+		if own, ok := stated[id]; ok {
+			if c.stated = &own; own.Kind == catalog.Blob {
+				c.Type = own
+			}
 		}
 		if lacking := h.lacking(id); len(lacking) > 0 {
 			c.Optional, c.Comments = true, []string{"not in " + propose.Some(lacking)}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/propose"
 	"github.com/bulkhead/bulkhead/internal/propose/names"
@@ -21,7 +22,10 @@ func chooseTypes(tables []*table) (nulls []string) {
 	for _, t := range tables {
 		all = append(all, t.columns...)
 		for _, c := range t.columns {
-			if c.header != "" {
+			switch {
+			case c.stated != nil && *c.stated != text:
+				c.choice.Types = []catalog.Type{*c.stated}
+			case c.stated == nil && c.header != "":
 				c.choice = c.profile.Choose(c.Name)
 			}
 			if c.profile.IsCode() && names.IsIdentifier(c.Name) {
@@ -38,7 +42,7 @@ func chooseTypes(tables []*table) (nulls []string) {
 	}
 	for _, marker := range profile.Markers {
 		if slices.ContainsFunc(all, func(c *column) bool {
-			return c.profile.Marked(marker) > 0 && (len(c.choice.Types) > 0 || slices.Contains(neverValues, marker))
+			return c.stated == nil && c.profile.Marked(marker) > 0 && (len(c.choice.Types) > 0 || slices.Contains(neverValues, marker))
 		}) {
 			nulls = append(nulls, marker)
 		}

@@ -113,10 +113,19 @@ func (t *table) match(f database.ForeignKey, parent *table) (columns []string, w
 	}
 	for _, name := range parent.key {
 		own, theirs := t.columns[f.Columns[slices.Index(f.ParentColumns, name)]], parent.columns[name]
+		if t.isUntyped(own) {
+			own.Type = theirs.Type
+		}
 		if !propose.CanMatch(own.Type, theirs.Type) {
 			return nil, fmt.Sprintf("%s is %s and the key there is %s", own.Name, own.Type, theirs.Type)
 		}
 		columns = append(columns, own.Name)
 	}
 	return columns, ""
+}
+
+// isUntyped reports whether a column was declared with no type, as SQLite allows, and is in no rule that needs it to stay text.
+func (t *table) isUntyped(c *propose.Column) bool {
+	return t.described.Columns[slices.Index(t.Columns, c)].Native == "" && !slices.Contains(t.Key.Columns, c.Name) &&
+		!slices.ContainsFunc(t.References, func(r propose.Reference) bool { return slices.Contains(r.Columns, c.Name) })
 }

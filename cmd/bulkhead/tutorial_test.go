@@ -4,19 +4,34 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testserver"
 )
 
-// TestTutorial follows the tutorial. It saves each yaml block as bulkhead.yaml, runs the
-// commands of each console block, and compares their output. A line "..." stands for any lines.
-func TestTutorial(t *testing.T) {
-	page, err := os.ReadFile("../../docs/tutorial.md")
+func TestTutorial(t *testing.T) { follow(t, "../../docs/tutorial.md", t.TempDir()) }
+
+func TestTheStarExample(t *testing.T) {
+	t.Setenv("SHOPS_URL", testserver.Shared(t, testserver.Postgres).Database(t).URL)
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("../../examples/star")); err != nil {
+		t.Fatal(err)
+	}
+	follow(t, filepath.Join(folder, "README.md"), folder)
+}
+
+// follow does in a folder what a page says. It saves each yaml block as bulkhead.yaml, runs the
+// commands of each console block, and compares their output. "..." at a line's end stands for any lines.
+func follow(t *testing.T, path, folder string) {
+	t.Helper()
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Chdir(t.TempDir())
+	t.Chdir(folder)
 	commands := 0
 	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		switch block[1] {
@@ -33,7 +48,7 @@ func TestTutorial(t *testing.T) {
 		}
 	}
 	if commands == 0 {
-		t.Error("the tutorial has no commands")
+		t.Error("the page has no commands")
 	}
 }
 
@@ -42,7 +57,7 @@ func outputMustBe(t *testing.T, command, want string) {
 	got := shell(t, command)
 	pattern := strings.ReplaceAll(regexp.QuoteMeta(steady(want)), `\.\.\.`+"\n", "(?s:.*)")
 	if !regexp.MustCompile("^" + pattern + "$").MatchString(steady(got)) {
-		t.Fatalf("%s printed\n%s\nbut the tutorial shows\n%s", command, got, want)
+		t.Fatalf("%s printed\n%s\nbut the page shows\n%s", command, got, want)
 	}
 }
 

@@ -26,7 +26,7 @@ func (a *app) loadCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load",
 		Short: "Run one cycle: read, judge, gate and publish",
-		Long: `Reads the files that changed, judges their rows, and publishes every fragment that
+		Long: `Reads what has changed, judges the rows, and publishes every fragment that
 passes the gate, in one step. The other fragments stay as they were.
 
 The exit status is 3 if some fragment is not published.`,
@@ -56,10 +56,10 @@ The exit status is 3 if some fragment is not published.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&options.Tables, "table", nil, "read only this `TABLE`, and those it refers to (repeatable)")
-	flags.StringArrayVar(&options.Fragments, "fragment", nil, "read only the files of this `FRAGMENT` (repeatable)")
+	flags.StringArrayVar(&options.Fragments, "fragment", nil, "read only the files or the database of this `FRAGMENT` (repeatable)")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show the outcome, and store nothing")
-	flags.BoolVar(&options.Full, "full", false, "read unchanged files too")
-	flags.BoolVar(&options.AllowDrop, "allow-drop", false, "drop stored tables and columns that the configuration no longer has")
+	flags.BoolVar(&options.Full, "full", false, "read every source whole, changed or not")
+	flags.BoolVar(&options.AllowDrop, "allow-drop", false, "let an edit of the configuration drop stored data")
 	flags.Var(&failOn, "fail-on", "the states that give exit status 3, or none")
 	flags.Var(&now, "now", "date the cycle at this time, not by the clock")
 	flags.BoolVar(&asJSON, "json", false, "print the status as one JSON object")

@@ -33,7 +33,11 @@ func read(ctx context.Context, work *staging.Work, steps []step, sources Sources
 			if err != nil {
 				return err
 			}
-			load.Cycle.FilesRead += intake.Files
+			if s.source().HasDatabase() {
+				load.Cycle.TablesRead += intake.Units
+			} else {
+				load.Cycle.FilesRead += intake.Units
+			}
 			load.Cycle.RowsRead += intake.Rows
 			load.Notices = append(append(load.Notices, listings[i].Notices...), intake.Notices...)
 		}

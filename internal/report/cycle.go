@@ -8,9 +8,10 @@ type Cycle struct {
 	At      time.Time `json:"at"`
 	Seconds float64   `json:"seconds"`
 
-	FilesRead int64 `json:"files_read"`
-	RowsRead  int64 `json:"rows_read"`
-	RowsBuilt int64 `json:"rows_built"` // that tables' SQL gave
+	FilesRead  int64 `json:"files_read"`
+	TablesRead int64 `json:"tables_read"` // of databases
+	RowsRead   int64 `json:"rows_read"`
+	RowsBuilt  int64 `json:"rows_built"` // that tables' SQL gave
 	// RowsAdded entered the warehouse and RowsRemoved left it; a changed row is one of each.
 	RowsAdded   int64 `json:"rows_added"`
 	RowsRemoved int64 `json:"rows_removed"`

@@ -20,7 +20,7 @@ const baselineRows = 4 << 20
 
 // Intake says what reading a table brought.
 type Intake struct {
-	Files, Rows int64
+	Units, Rows int64
 	Notices     []string
 }
 
@@ -227,7 +227,7 @@ func (t *table) summarise() Intake {
 	for _, r := range t.intake.readings {
 		// A database's unit may have no news but a later place in its log.
 		if r.Change != source.Patched || r.rows > 0 || len(r.Replaces) > 0 {
-			intake.Files++
+			intake.Units++
 		}
 		intake.Rows += r.rows
 		for _, notice := range r.receipt.Notices {

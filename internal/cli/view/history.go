@@ -13,10 +13,10 @@ func (p Page) History(cycles []report.Cycle) {
 		p.Linef("Nothing is loaded yet. To load: %s", p.Command("load"))
 		return
 	}
-	rows := [][]string{{"CYCLE", "AT", "TOOK", "FILES", "READ", "ADDED", "REMOVED", "ERRORS", "FRAGMENTS"}}
+	rows := [][]string{{"CYCLE", "AT", "TOOK", "INPUTS", "READ", "ADDED", "REMOVED", "ERRORS", "FRAGMENTS"}}
 	for _, c := range cycles {
 		rows = append(rows, []string{
-			Number(c.Cycle), moment(c.At), duration(c.Seconds), Number(c.FilesRead), Number(c.RowsRead),
+			Number(c.Cycle), moment(c.At), duration(c.Seconds), Number(c.FilesRead + c.TablesRead), Number(c.RowsRead),
 			Number(c.RowsAdded), Number(c.RowsRemoved), Number(c.Errors),
 			p.stateCounts(map[report.State]int{
 				report.Failed: int(c.Failed), report.Held: int(c.Held), report.Waiting: int(c.Waiting), report.Published: int(c.Published),

@@ -44,8 +44,15 @@ func (p Page) Outcome(load report.Load) {
 }
 
 func (p Page) work(c report.Cycle, dryRun bool) {
-	read := "Read " + Count(c.RowsRead, "row") + " from " + Count(c.FilesRead, "file")
-	if c.FilesRead == 0 {
+	var places []string
+	if c.FilesRead > 0 {
+		places = append(places, Count(c.FilesRead, "file"))
+	}
+	if c.TablesRead > 0 {
+		places = append(places, Count(c.TablesRead, "source table"))
+	}
+	read := "Read " + Count(c.RowsRead, "row") + " from " + strings.Join(places, " and ")
+	if len(places) == 0 {
 		read = "Found nothing new to read"
 	}
 	change := "Added " + Count(c.RowsAdded, "row") + " and removed " + Number(c.RowsRemoved)

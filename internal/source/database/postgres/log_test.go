@@ -195,7 +195,7 @@ func TestBrokenDrainCanBeRepeated(t *testing.T) {
 	drain := func(ctx context.Context, stop func() error) error {
 		f, sink := attach(t, db.URLThrough(proxy), time.Minute, "t"), &failingSink{stop: stop}
 		err := f.log.Drain(ctx, first.position, f.tables, sink)
-		equal(t, sink.last, "")
+		equal(t, sink.transactions, nil)
 		return err
 	}
 	mustFail(t, drain(t.Context(), func() error { return errors.New("the disk is full") }), false, "the disk is full")

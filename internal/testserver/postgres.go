@@ -37,6 +37,15 @@ func findPostgres() (program, error) {
 	return postgres{filepath.Dir(slices.Max(paths))}, nil
 }
 
+// PostgresTool gives the path of a program that comes with PostgreSQL, such as psql.
+func PostgresTool(name string) (string, error) {
+	p, err := findPostgres()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(p.(postgres).bin, name), nil
+}
+
 // account is nobody in place of root, which PostgreSQL refuses to run as.
 func (postgres) account() (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {

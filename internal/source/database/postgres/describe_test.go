@@ -91,6 +91,9 @@ func TestErrorsNeverShowThePassword(t *testing.T) {
 			t.Errorf("the password is in: %v", err)
 		}
 	}
+	config, err := parseURL(strings.Replace(db.URL, "postgres:", "PostgreSQL:", 1))
+	check(t, err)
+	equal(t, config.Database, db.Name)
 	for _, password := range []string{"a@hunter2", "12/hunter2", "a/hunter2", "a?hunter2", "a#hunter2"} {
 		config, err := parseURL(withPassword(password))
 		if !errors.Is(err, errBadURL) && config.Password != password {

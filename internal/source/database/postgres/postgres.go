@@ -60,7 +60,12 @@ var errBadURL = errors.New("the URL cannot be read; write it as postgres://user:
 
 // parseURL never quotes the URL: in a faulty one, any part may be the password.
 func parseURL(url string) (*pgconn.Config, error) {
-	config, err := pgconn.ParseConfig(url)
+	// pgx would take any other spelling of the scheme for a list of settings.
+	_, rest, ok := strings.Cut(url, "://")
+	if !ok {
+		return nil, errBadURL
+	}
+	config, err := pgconn.ParseConfig("postgres://" + rest)
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("a file that the URL names cannot be read: %w", file)
 	}
@@ -68,7 +73,6 @@ func parseURL(url string) (*pgconn.Config, error) {
 		return nil, errBadURL
 	}
 	// A bare @ or / in a password makes the rest of it a host or a database, which errors would show.
-	_, rest, _ := strings.Cut(url, "://")
 	rest, _, _ = strings.Cut(rest, "?")
 	_, path, _ := strings.Cut(rest, "/")
 	if strings.Contains(config.Host, "@") || strings.Contains(path, "@") {

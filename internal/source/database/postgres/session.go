@@ -18,6 +18,7 @@ import (
 // The server's error codes that are told apart.
 const (
 	codeNoPrivilege = "42501"
+	codeNoOperator  = "42883"
 	codeLimit       = "53400"
 	codeLockTimeout = "55P03"
 	codeInUse       = "55006"

@@ -66,9 +66,13 @@ func (s snapshot) Highest(ctx context.Context, table *database.Table, cursor dat
 	case catalog.Double:
 		ordinary += " < 'infinity'"
 	default:
-		ordinary = column + " < 'NaN'"
+		ordinary = column + " < 'NaN'::numeric"
 	}
-	return s.aggregate(ctx, table, "select max("+column+") from "+qualified(table)+" where "+ordinary)
+	highest, err := s.aggregate(ctx, table, "select max("+column+") from "+qualified(table)+" where "+ordinary)
+	if codeOf(err) == codeNoOperator {
+		return "", fmt.Errorf("the cursor %q is of type %s; choose a column of numbers, dates or timestamps", cursor.Name, cursor.Native)
+	}
+	return highest, err
 }
 
 func (s snapshot) Measure(ctx context.Context, rows database.Rows, aggregate string) (float64, error) {

@@ -97,6 +97,13 @@ func TestCursors(t *testing.T) {
 	}
 }
 
+func TestTextIsNoCursor(t *testing.T) {
+	c := connect(t, newDatabase(t, "create table t as select unnest(array['99', '100']) c").URL, 0)
+	table := describe(t, c, "t")
+	_, err := begin(t, c).Highest(t.Context(), table, table.Columns[0])
+	mustFail(t, err, false, `the cursor "c" is of type text`)
+}
+
 func TestHighestIsNotAheadOfTheServersOwnZone(t *testing.T) {
 	db := newDatabase(t, "create table t as select localtimestamp - interval '1 hour' c union select '2020-01-01'")
 	c := connect(t, db.URL+"&timezone=America/Los_Angeles", 0)

@@ -96,6 +96,9 @@ func suites() []suite {
 		{"load/shared-file/smaller", func(b *bench) error { return firstLoad(b, sharedFile, b.rows*2/5, false) }},
 		{"files/same-rows", func(b *bench) error { return sameRows(b, b.rows/5) }},
 		{"files/ten-times", tenTimes},
+		{"postgres/first-load", onPostgres(firstDatabaseLoad)},
+		{"postgres/log", onPostgres(logDrain)},
+		{"postgres/large-transaction", onPostgres(largeTransaction)},
 	}
 }
 

@@ -51,6 +51,9 @@ func (c *conn) Describe(ctx context.Context, name string) (*database.Table, erro
 	} else if schema, rest, ok := strings.Cut(name, "."); ok {
 		readings = append(readings, tableName{schema, rest})
 	}
+	if strings.ContainsFunc(name, func(r rune) bool { return r > 0xffff }) {
+		readings = nil // no name can have such a character, and the server refuses to look for one
+	}
 	for _, condition := range []string{"table_name = %s", "lower(table_name) = lower(%s)"} {
 		for _, reading := range readings {
 			found, err := c.list(ctx, reading.schema, fmt.Sprintf(condition, quoteText(reading.name)))

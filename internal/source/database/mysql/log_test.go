@@ -73,7 +73,7 @@ func testTooLargeToHold(t *testing.T, db *testserver.Database) {
 
 	db.Exec(t, "begin", "insert into t values (3, '')", "savepoint a", large(4), "insert into loose values (1)", "rollback to a", "commit")
 	changes = f.drain(t).changes()
-	equal(t, "last change", changes[len(changes)-1].op, database.Reset)
+	equal(t, "last change", changes[len(changes)-1].String(), either(db, "reset t", "+t 3,")) // MySQL leaves the undone row out
 	db.Exec(t, "xa start 'x'", large(5), "xa end 'x'", "xa prepare 'x'", "xa commit 'x'")
 	f.expect(t, "reset t")
 }

@@ -3,6 +3,7 @@ package files_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,7 +117,7 @@ func TestTenants(t *testing.T) {
 	d.Source.Folder, d.Source.TenantColumn, d.Source.Tenants = d.path("shared"), "org", tenants
 	d.Settings.Decimal = "."
 	d.mustLoad("2:A|1.234", "2:B|1234.000", "2:C|1.234")
-	d.Source.Tenants = append(tenants, catalog.Tenant{Name: "D", Folder: d.path("absent")})
+	d.Source.Tenants = append(slices.Clone(tenants), catalog.Tenant{Name: "D", Folder: d.path("absent")})
 	d.mustList("A/t.csv A unchanged", "B/t.csv B unchanged", "C/t.csv C unchanged", "D failed")
 }
 

@@ -129,7 +129,8 @@ func (t *typer) typeBytes(b *record.Block, v *source.Vector, cells []record.Cell
 				refuse(v, row, c, why)
 			}
 		case kind == catalog.Blob:
-			start, why := len(b.Bytes), ""
+			start := len(b.Bytes)
+			var why string
 			b.Bytes, why = cell.AppendBlob(b.Bytes, text)
 			v.Spans[row], v.Null[row] = source.Span{Start: uint32(start), Len: uint32(len(b.Bytes) - start)}, why != ""
 			v.Odd = append(v.Odd, source.Odd{Row: int32(row), Text: c.Span, Why: why})

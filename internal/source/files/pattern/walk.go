@@ -93,7 +93,7 @@ func (w *walker) search(ctx context.Context, in *folder, entries []fs.DirEntry, 
 		name := entry.Name()
 		values, ok := match(s.tokens, name, in.values)
 		switch {
-		case IsPassedOver(name) && !(ok && s.isLiteral()):
+		case IsPassedOver(name) && (!ok || !s.isLiteral()):
 		case entry.Type().IsRegular():
 			if !s.isDeep() && w.likeness.isMisplaced(name) {
 				w.Near = append(w.Near, path.Join(in.path, name))

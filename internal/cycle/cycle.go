@@ -96,20 +96,17 @@ func judgeAndGate(work *staging.Work, o Options, load *report.Load) (gate.Decisi
 	return decisions, nil
 }
 
-// withWork runs use on a new cycle. Each time that a table's SQL fails, it starts again with that table failed.
+// withWork runs use on a new cycle. Each time that users' SQL fails on a value, it starts again.
 func withWork(ctx context.Context, store *staging.Store, cat *catalog.Catalog, o staging.WorkOptions, use func(*staging.Work) error) error {
-	o.Broken = map[string]error{}
+	o.Setbacks = staging.Setbacks{}
 	for {
 		work, err := store.Begin(ctx, cat, o)
 		if err != nil {
 			return err
 		}
-		err = errors.Join(use(work), work.Close())
-		broken, ok := errors.AsType[*staging.BrokenError](err)
-		if !ok {
+		if err = errors.Join(use(work), work.Close()); !o.Setbacks.Note(err) {
 			return err
 		}
-		o.Broken[broken.Table] = broken
 	}
 }
 

@@ -23,13 +23,16 @@ func Explain(err error) error {
 	return err
 }
 
-// IsAboutValues reports whether a statement failed on the values that it met, and so would fail again.
-func IsAboutValues(err error) bool {
+// AboutValues returns the cause, if a statement failed on the values that it met, and so would fail again.
+func AboutValues(err error) (cause string, ok bool) {
 	failure, ok := errors.AsType[*duckdb.Error](err)
-	return ok && slices.Contains([]duckdb.ErrorType{
+	if !ok || !slices.Contains([]duckdb.ErrorType{
 		duckdb.ErrorTypeConversion, duckdb.ErrorTypeOutOfRange, duckdb.ErrorTypeInvalidInput, duckdb.ErrorTypeDecimal,
-		duckdb.ErrorTypeDivideByZero, duckdb.ErrorTypeNotImplemented, duckdb.ErrorTypeSyntax, duckdb.ErrorTypeBinder,
-	}, failure.Type)
+		duckdb.ErrorTypeDivideByZero, duckdb.ErrorTypeNotImplemented, duckdb.ErrorTypeSyntax,
+	}, failure.Type) {
+		return "", false
+	}
+	return Cause(failure), true
 }
 
 // Cause is the first line of an engine's error, without its class. The other

@@ -15,6 +15,9 @@ import (
 //
 // It has the rows of several units, so that a row survives the renaming of its file.
 type baseline struct {
+	// bound is set where a row's place among its key's versions depends on its file. It can then be claimed from that file only.
+	bound bool
+
 	mu   sync.Mutex
 	rows []storedRow
 	// slots is an open hash table of positions in rows, plus one. It has one row for each hash.
@@ -39,7 +42,7 @@ func (w *Work) addWholeUnits(b *baseline, t *table, units []int32) {
 	}
 	w.drain("read_baseline", []vars{{"units": engine.Numbers(units), "scope": cmp.Or(t.scope, "true")}, t.vars}, func(c [][]int64) {
 		for i, id := range c[0] {
-			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i], unit: int32(c[2][i]), inImage: c[3][i] != 0})
+			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i] + b.salt(int32(c[2][i])), unit: int32(c[2][i]), inImage: c[3][i] != 0})
 		}
 	})
 }
@@ -67,6 +70,13 @@ func (w *Work) addReplaced(b *baseline, t *table, unit int32, origins []int64) {
 			b.rows = append(b.rows, storedRow{id: id, hash: c[1][i], unit: unit, inImage: inImage})
 		}
 	})
+}
+
+func (b *baseline) salt(unit int32) int64 {
+	if !b.bound {
+		return 0
+	}
+	return int64(mix(uint64(unit)))
 }
 
 // index makes the free rows findable.
@@ -107,22 +117,23 @@ func (b *baseline) find(hash int64) *int32 {
 }
 
 // claim sets ids to the stored row that each hash claims, or to 0.
-func (b *baseline) claim(hashes, ids []int64, serial int32) {
+func (b *baseline) claim(hashes, ids []int64, by *reading) {
 	clear(ids)
 	if len(b.rows) == 0 || b.slots == nil {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	next := int32(-1)
+	next, salt := int32(-1), b.salt(by.unitID)
 	for i, hash := range hashes {
+		hash += salt
 		// Files mostly keep their order, and the next row is in the cache where the slot is not.
 		at := next
 		if at < 0 || int(at) == len(b.rows) || b.rows[at].hash != hash || len(b.twins) > 0 {
 			at = b.take(hash)
 		}
 		if at >= 0 && b.rows[at].claim == 0 {
-			b.rows[at].claim, ids[i] = serial, b.rows[at].id
+			b.rows[at].claim, ids[i] = by.serial, b.rows[at].id
 			next = at + 1
 		}
 	}

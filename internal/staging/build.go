@@ -22,17 +22,6 @@ import (
 // sqlUnit is the one unit of a table with SQL.
 const sqlUnit = "(sql)"
 
-// BrokenError says that a table's SQL failed on the values that it met. The engine then
-// ends the transaction, so the cycle must begin again, with this in WorkOptions.Broken.
-type BrokenError struct {
-	Table string
-	Cause string
-}
-
-func (e *BrokenError) Error() string {
-	return "its sql failed: " + e.Cause + "; mend the value, or guard the expression with TRY"
-}
-
 // Build reads the stage's tables that have SQL from the earlier stages, as those will stand after
 // this cycle. A result is always computed from whole inputs and compared with the stored rows, as
 // a file is. Only the tenants that it is computed for are narrowed, where lineage proves that safe.
@@ -131,9 +120,7 @@ func (p *publication) leavers() string {
 
 func (w *Work) build(t *table, progress func(report.Progress)) Intake {
 	listing := source.Listing{}
-	if err := w.options.Broken[t.Name]; err != nil {
-		listing.Failures = map[string]error{"": err}
-	} else {
+	if w.options.Setbacks[t.Name][""] == nil {
 		file := textrows.Temporary(w.store.scratchFolder())
 		defer file.Close()
 		listing.Units = []source.Unit{w.runQuery(t, file)}
@@ -169,8 +156,8 @@ func (w *Work) runQuery(t *table, file *textrows.File) source.Unit {
 			}
 			return diskErr
 		})
-		if diskErr == nil && engine.IsAboutValues(err) {
-			return &BrokenError{t.Name, engine.Cause(err)}
+		if cause, ok := engine.AboutValues(err); ok && diskErr == nil {
+			return &setback{table: t.Name, why: "its sql failed: " + cause + "; mend the value, or guard the expression with TRY"}
 		}
 		if err = cmp.Or(diskErr, err); err != nil {
 			return fmt.Errorf("the sql of table %s: %w", t.Name, engine.Explain(err))

@@ -3,6 +3,7 @@ package staging
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -36,6 +37,8 @@ type insertion struct {
 	table    *table
 	baseline *baseline
 	progress func(bytes, rows int64)
+	// diskFailed tells our own failure from a condition's, as the engine reports both alike.
+	diskFailed atomic.Bool
 }
 
 // insert runs the readings in one statement.
@@ -55,17 +58,18 @@ func (w *Work) insert(t *table, readings []*reading, base *baseline, progress fu
 	for _, c := range t.Columns {
 		feed.Columns = append(feed.Columns, engine.Column{Name: c.Name, Type: c.Type})
 	}
+	typed := joinColumns(catalog.Names(t.Columns), ", ", func(i int, c string) string {
+		return c + "::" + t.Columns[i].Type.String() + " AS " + c
+	})
 	if t.Patchable() {
-		feed.Columns = append(feed.Columns, bigintColumn("origin$"))
+		feed.Columns, typed = append(feed.Columns, bigintColumn("origin$")), typed+", origin$"
 	}
 	from, withdraw := w.store.db.Offer(feed)
 	defer withdraw()
-	w.change(t, "insert_rows", vars{
-		"feed": from, "flaws": flawsSQL(t.rules), "fragment": fragmentSQL(t.rules, w.labels),
-		"typed": joinColumns(catalog.Names(t.Columns), ", ", func(i int, c string) string {
-			return c + "::" + t.Columns[i].Type.String() + " AS " + c
-		}),
-	})
+	w.change(t, "insert_rows", vars{"feed": from, "flaws": flawsSQL(t.rules), "fragment": fragmentSQL(t.rules, w.labels), "typed": typed})
+	if failure, ok := engine.AboutValues(w.err); ok && !in.diskFailed.Load() {
+		w.err = conditionFailure(t, readings, failure)
+	}
 	// An interrupt makes the feed end early, which the engine cannot tell from its end.
 	w.fail(w.ctx.Err())
 }
@@ -102,11 +106,12 @@ func (t *inserter) produce(chunk *engine.Chunk) (int, error) {
 		if t.table.Patchable() {
 			hashOrigins(t.batch.Origins[:n], t.hashes[:n])
 		}
-		t.baseline.claim(t.hashes[:n], t.ids[:n], t.current.serial)
+		t.baseline.claim(t.hashes[:n], t.ids[:n], t.current)
 		fresh := t.number()
 		if spelled := t.speller.spell(t.batch, t.ids[:n], t.unread[:n]); len(spelled) > 0 {
 			e, err := t.work.spool.write(spelled)
 			if err != nil {
+				t.diskFailed.Store(true)
 				return 0, err
 			}
 			t.mu.Lock()

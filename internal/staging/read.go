@@ -53,6 +53,9 @@ func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts sourc
 	maps.Copy(failures, t.stored.Failures)
 	maps.DeleteFunc(failures, func(part, _ string) bool { return part == "" || parts.Has(part) })
 	t.stored.Failures = failures
+	for part, err := range w.options.Setbacks[t.Name] {
+		w.failPart(t, part, err)
+	}
 	for part, err := range listing.Failures {
 		if part == "" || parts.Has(part) {
 			w.failPart(t, part, err)
@@ -68,7 +71,7 @@ func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts sourc
 		}
 	}
 	var done, rows atomic.Int64
-	for _, group := range t.groupParts(changed) {
+	for _, group := range t.groupParts(changed, w.options.Setbacks[t.Name] != nil) {
 		w.readGroup(t, group, func(moreBytes, moreRows int64) {
 			progress(report.Progress{
 				Stage: report.Reading, Table: t.Name,
@@ -94,7 +97,7 @@ func (w *Work) failPart(t *table, part string, err error) {
 }
 
 // groupParts divides units so that a part stays whole and a baseline stays small.
-func (t *table) groupParts(units []source.Unit) (groups [][]source.Unit) {
+func (t *table) groupParts(units []source.Unit, singly bool) (groups [][]source.Unit) {
 	var order []string
 	byPart := map[string][]source.Unit{}
 	for _, u := range units {
@@ -105,7 +108,7 @@ func (t *table) groupParts(units []source.Unit) (groups [][]source.Unit) {
 	}
 	rows := int64(baselineRows)
 	for _, part := range order {
-		if rows >= baselineRows {
+		if rows >= baselineRows || singly {
 			groups, rows = append(groups, nil), 0
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], byPart[part]...)
@@ -146,7 +149,7 @@ func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, row
 	if t.scope != "" {
 		estimate = 0
 	}
-	base := &baseline{rows: make([]storedRow, 0, estimate)}
+	base := &baseline{bound: len(t.rules.Shared.Identity) > 0, rows: make([]storedRow, 0, estimate)}
 	w.addWholeUnits(base, t, slices.Collect(maps.Keys(partOf)))
 	for _, u := range units {
 		if known := t.stored.units[u.Name]; known != nil && u.Change == source.Patched {

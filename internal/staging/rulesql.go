@@ -27,7 +27,7 @@ const never = math.MaxInt32
 var constants = vars{
 	"retained": number(markRetained), "approved": number(markApproved), "adrift": number(markAdrift),
 	"kept": number(markKept), "deletion": number(markDeletion), "former": number(markFormer),
-	"told": number(markTold), "never": number(never), "none": number(labelNone),
+	"told": number(markTold), "never": number(never), "all": number(labelAll), "none": number(labelNone),
 	// A row's fragment before an error in (none) is moved.
 	"natural": fmt.Sprintf("CASE WHEN marks$ & %d <> 0 THEN %d ELSE frag$ END", markAdrift, labelNone),
 	"faulty":  "unread$ <> 0 OR flaws$ <> 0 OR links$ <> 0",

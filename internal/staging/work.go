@@ -22,8 +22,7 @@ type WorkOptions struct {
 	Full      bool // every row is judged again
 	Afresh    bool // every row is read and written anew, and no stored row is taken to equal it
 	AllowDrop bool // an edit of the configuration may drop stored data
-	// Broken has the tables whose SQL failed in an earlier attempt at this cycle.
-	Broken map[string]error
+	Setbacks  Setbacks
 }
 
 // Work is one cycle in progress. Its steps are Read for each table of a source,

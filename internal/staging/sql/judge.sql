@@ -44,13 +44,14 @@ WHERE touched$ = {cycle} AND seen$ > 0 AND {natural} = {none} AND (frag$ <> {non
 
 -- name: homes
 -- An error in (none) goes where its key stands, or where an error with its key has already gone.
+-- A key stands in (all) only from before the table was fragmented, and that is no tenant.
 SELECT id$, frag$ AS old$, CASE WHEN strays$ THEN coalesce(home$, {none}) ELSE {none} END AS new$,
     new$ <> {none} AS adrift$
 FROM {strays} LEFT JOIN (
     SELECT {using}, coalesce(min(stands$) FILTER (stood$), min(frag$)) AS home$
     FROM (
         SELECT {key}, stands$, frag$, from$ < {cycle} AS stood$ FROM {rows}
-        WHERE from$ < {cycle} OR marks$ & {adrift} <> 0 AND (seen$ > 0 OR seen$ = -{cycle})
+        WHERE from$ < {cycle} AND stands$ <> {all} OR marks$ & {adrift} <> 0 AND (seen$ > 0 OR seen$ = -{cycle})
     ) SEMI JOIN {strays} USING ({using})
     GROUP BY ALL
 ) USING ({using})

@@ -8,6 +8,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/source/database"
+	"github.com/bulkhead/bulkhead/internal/source/database/mysql"
 	"github.com/bulkhead/bulkhead/internal/source/database/postgres"
 	"github.com/bulkhead/bulkhead/internal/source/database/sqlite"
 )
@@ -28,6 +29,8 @@ func Driver(url catalog.Secret) (database.Driver, error) {
 	switch scheme, _, _ := strings.Cut(string(url), ":"); strings.ToLower(scheme) {
 	case "postgres", "postgresql":
 		return postgres.Connect, nil
+	case "mysql", "mariadb":
+		return mysql.Connect, nil
 	case "sqlite":
 		return sqlite.Connect, nil
 	}

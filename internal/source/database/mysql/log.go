@@ -108,7 +108,10 @@ func (c *conn) birth(ctx context.Context, p position) (uint32, error) {
 
 // outlast waits for the end of the second in which a file was made, so that no later file can pass for it.
 func (c *conn) outlast(ctx context.Context, born uint32) error {
-	return c.exec(ctx, fmt.Sprintf("do sleep(if(unix_timestamp() = %d, 1 - microsecond(now(6)) / 1e6, 0))", born))
+	left, err := c.value(ctx, fmt.Sprintf("select if(unix_timestamp() = %d, 1000000 - microsecond(now(6)), 0)", born))
+	micros, _ := strconv.Atoi(left)
+	time.Sleep(time.Duration(micros) * time.Microsecond)
+	return err
 }
 
 func (l *changeLog) Holds(ctx context.Context, stored database.Position) (bool, error) {
@@ -137,8 +140,7 @@ func (l *changeLog) Holds(ctx context.Context, stored database.Position) (bool, 
 	if !hasStart || !hasPlace {
 		return false, nil
 	}
-	// In another file the offset may lie within an event, which the server would refuse.
-	born, err := l.birth(ctx, position{stem: p.stem, place: p.at(firstEvent)})
+	born, err := l.birth(ctx, p)
 	return born == p.born, err
 }
 

@@ -13,6 +13,9 @@ import (
 // holdLimit bounds the bytes of rows that wait in memory to learn whether they count.
 const holdLimit = 16 << 20
 
+// longestStatement bounds what is taken apart. Anything longer is surely a write.
+const longestStatement = 1 << 20
+
 // transaction is what has been read of one. The binlog can hold rows that are
 // then rolled back, so they wait here. If they outgrow holdLimit they go to the
 // sink, and a rollback can then be mended only by reading their tables whole.
@@ -113,6 +116,10 @@ func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
 	schema, text, err := e.Statement()
 	if err != nil {
 		return err
+	}
+	if len(text) > longestStatement {
+		a.current.resets.add(a.watched.all...)
+		return a.finishStatement(ctx)
 	}
 	// The server writes these itself, always in this spelling.
 	switch sql := string(text); {

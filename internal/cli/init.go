@@ -116,7 +116,9 @@ func (a *app) locate(path string) (absolute, spelled string, err error) {
 	}
 	spelled, err = filepath.Rel(home, absolute)
 	switch {
-	case err != nil, filepath.IsAbs(path) && !filepath.IsLocal(spelled):
+	case err != nil:
+		return "", "", err
+	case filepath.IsAbs(path) && !filepath.IsLocal(spelled):
 		return absolute, absolute, nil
 	case strings.HasPrefix(spelled, "~"):
 		spelled = "./" + spelled

@@ -109,7 +109,7 @@ func initShops(t *testing.T, url, tenant string) string {
 }
 
 func TestInitFromServer(t *testing.T) {
-	for engine, tenant := range map[testserver.Engine]string{testserver.Postgres: "store"} {
+	for engine, tenant := range map[testserver.Engine]string{testserver.Postgres: "store", testserver.MariaDB: "store_id"} {
 		t.Run(string(engine), func(t *testing.T) {
 			db := testserver.Shared(t, engine).Database(t)
 			db.Exec(t, shops...)

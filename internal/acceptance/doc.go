@@ -1,0 +1,3 @@
+// Package acceptance tests whole loads against what docs/concepts.md promises.
+// Its tests are one package, so that the engine is linked once.
+package acceptance

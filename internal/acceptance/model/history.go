@@ -81,13 +81,14 @@ func (h *History) Step() {
 func (h *History) Flood() {
 	t := h.model.Table(Pick(h, "course", "student"))
 	paths := slices.Sorted(maps.Keys(h.Source[t.Name]))
-	if len(paths) == 0 {
-		return
+	var ebbed bool
+	for _, f := range h.Source[t.Name] {
+		before := len(f.Lines)
+		f.Lines = slices.DeleteFunc(f.Lines, func(l Line) bool { return len(l.Cells["id"]) == 4 })
+		ebbed = ebbed || len(f.Lines) < before
 	}
-	f := h.Source[t.Name][paths[0]]
-	before := len(f.Lines)
-	f.Lines = slices.DeleteFunc(f.Lines, func(l Line) bool { return len(l.Cells["id"]) == 4 })
-	if len(f.Lines) == before {
+	if !ebbed && len(paths) > 0 {
+		f := h.Source[t.Name][paths[0]]
 		for i := range 98 + h.IntN(12) {
 			f.Lines = append(f.Lines, Line{Cells: Values{"id": strconv.Itoa(1000 + i), "n": "1"}})
 		}
@@ -187,7 +188,7 @@ func (h *History) change(t *State, f *File) {
 	case n < 15:
 		line.Cells[column] = h.value(t, f, column)
 	case n < 23:
-		line.Cells["n"] = "0"
+		line.Cells["n"] = Pick(h, "0", "9", "9")
 	case n < 28 && t.Key != nil:
 		line.Cells["id"] = ""
 	case n < 45:

@@ -13,7 +13,7 @@ func (m *Model) judge() {
 		for _, r := range t.Image {
 			r.Rules, r.Warnings, r.Against = slices.Clone(r.unreadable), nil, nil
 			t.judgeCells(r)
-			r.breaks("key", len(t.byKey[r.Key]) > 1, false)
+			r.breaks("key", t.Key != nil && len(t.byKey[r.Key]) > 1, false)
 			r.breaks("unique:"+strings.Join(t.Unique, ","), len(byUnique[r.Values.Tuple(t.Unique)]) > 1, false)
 			m.place(t, r)
 		}

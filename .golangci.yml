@@ -33,6 +33,7 @@ linters:
             - github.com/bulkhead/bulkhead/internal/config
             - github.com/bulkhead/bulkhead/internal/demo
             - github.com/bulkhead/bulkhead/internal/propose
+            - github.com/bulkhead/bulkhead/internal/relay
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/service
             - github.com/bulkhead/bulkhead/internal/suggest
@@ -154,6 +155,10 @@ linters:
           deny: *ours
           allow:
             - github.com/bulkhead/bulkhead/internal/catalog
+        relay:
+          files: ["**/internal/relay/**", "!$test"]
+          list-mode: lax
+          deny: *ours
         quality:
           files: ["**/internal/quality/**", "!$test"]
           list-mode: lax

@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
 	"github.com/bulkhead/bulkhead/internal/cli/view"
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/relay"
 	"github.com/bulkhead/bulkhead/internal/service"
 )
 
@@ -27,6 +30,11 @@ type app struct {
 	stdout, stderr io.Writer
 	program        string // how the user starts it, quoted for a shell
 	config         string
+
+	args  []string // as they were given
+	input []byte   // standard input, once it has been read
+	// host is set if this is a command that serve runs for another process.
+	host *host
 }
 
 // Main runs the command line whose words, the program's name first, are args. It returns the exit status.
@@ -43,6 +51,7 @@ func Main(args []string) int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	a.args = args
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -74,7 +83,7 @@ found a difference; 2 wrong usage or configuration; 1 anything else.`,
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
 		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(),
-		a.verifyCommand(), a.probeCommand(), a.detachCommand(), a.versionCommand(),
+		a.serveCommand(), a.verifyCommand(), a.probeCommand(), a.detachCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
@@ -89,7 +98,7 @@ func (a *app) page(out, screen io.Writer) view.Page {
 	if a.config != defaultConfig {
 		program += " -c " + tty.Quote(a.config)
 	}
-	return view.Page{Out: out, Screen: tty.Detect(screen), Program: program}
+	return view.Page{Out: out, Screen: screenOf(screen), Program: program}
 }
 
 // notices is standard error.
@@ -105,9 +114,16 @@ func (a *app) warnf(format string, args ...any) {
 func (a *app) print(ctx context.Context, write func(view.Page) error) error {
 	var out spool
 	defer out.Close()
-	if err := write(a.page(&out, a.stdout)); err != nil {
+	err := write(a.page(&out, a.stdout))
+	if served, ok := errors.AsType[servedError](err); ok {
+		return a.forward(ctx, served.client)
+	} else if err != nil {
 		return err
 	}
+	return a.pass(ctx, &out)
+}
+
+func (a *app) pass(ctx context.Context, out *spool) error {
 	done := make(chan error, 1)
 	go func() { done <- out.copyTo(a.stdout) }()
 	if err := awaitStream(ctx, done); !errors.Is(err, syscall.EPIPE) {
@@ -136,16 +152,35 @@ func (a *app) withProject(ctx context.Context, need access, use func(project) er
 	return a.print(ctx, func(page view.Page) error { return a.open(ctx, need, page, use) })
 }
 
+// open runs use on the open project. If serve has that, it returns a servedError, on which print forwards the command.
 func (a *app) open(ctx context.Context, need access, page view.Page, use func(project) error) error {
+	if a.host != nil {
+		return a.host.open(ctx, a, page, use)
+	}
 	cat, err := config.Load(a.config)
 	if err != nil {
 		return err
 	}
-	svc, err := service.Open(ctx, cat, service.Options{Write: need == writing, OnWait: func() {
-		a.notices().Linef("Waiting for another command that is using this project.")
-	}})
+	svc, err := a.openService(ctx, cat, need)
 	if err != nil {
 		return err
 	}
 	return errors.Join(use(project{svc, cat, page}), svc.Close())
+}
+
+// openService waits for the project's lock, or for serve to start answering.
+func (a *app) openService(ctx context.Context, cat *catalog.Catalog, need access) (*service.Service, error) {
+	announce := sync.OnceFunc(func() { a.notices().Linef("Waiting for another command that is using this project.") })
+	return service.Open(ctx, cat, service.Options{Write: need == writing, OnWait: func(waited time.Duration) error {
+		client, err := relay.Dial(ctx, cat.Warehouse)
+		switch {
+		case err == nil:
+			return servedError{client}
+		case !errors.Is(err, relay.ErrNotServing):
+			return err
+		case waited > 0: // a reader's moment in the turnstile is not worth a message
+			announce()
+		}
+		return nil
+	}})
 }

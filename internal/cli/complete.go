@@ -69,7 +69,7 @@ func (a *app) knownFragments(ctx context.Context, table string) []string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	svc, err := service.Open(ctx, cat, service.Options{OnWait: cancel})
+	svc, err := service.Open(ctx, cat, service.Options{OnWait: func(time.Duration) error { return context.Canceled }})
 	if err != nil {
 		return nil
 	}

@@ -3,13 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
 	"github.com/bulkhead/bulkhead/internal/cli/view"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/demo"
+	"github.com/bulkhead/bulkhead/internal/relay"
 	"github.com/bulkhead/bulkhead/internal/service"
 )
 
@@ -35,6 +38,9 @@ afresh; any other folder must be empty.`,
 }
 
 func (a *app) demo(ctx context.Context, folder string) error {
+	if client, err := relay.Dial(ctx, filepath.Join(folder, config.DefaultWarehouse)); err == nil {
+		return servedError{client}
+	}
 	today := time.Now().Truncate(time.Second)
 	sample, err := demo.Create(folder, today)
 	if _, occupied := errors.AsType[*demo.OccupiedError](err); occupied {

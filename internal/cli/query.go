@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -56,19 +54,6 @@ func (a *app) statement(command *cobra.Command, argument string) (string, error)
 	if argument != "-" {
 		return argument, nil
 	}
-	const maxBytes = 16 << 20
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(a.stdin, maxBytes+1))
-		done <- err
-	}()
-	if err := awaitStream(command.Context(), done); err != nil {
-		return "", fmt.Errorf("reading the query from standard input: %w", err)
-	}
-	if len(text) > maxBytes {
-		return "", usageError("the query is longer than 16 MiB")
-	}
-	return string(text), nil
+	text, err := a.readInput(command.Context(), "the query")
+	return string(text), err
 }

@@ -6,6 +6,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,10 +17,10 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
-const (
-	defaultWarehouse = "warehouse.duckdb"
-	howToGetOne      = "write one with `bulkhead init --from FOLDER`, try `bulkhead demo`, or name another with -c FILE"
-)
+// DefaultWarehouse is the warehouse's file, beside a configuration that names none.
+const DefaultWarehouse = "warehouse.duckdb"
+
+const howToGetOne = "write one with `bulkhead init --from FOLDER`, try `bulkhead demo`, or name another with -c FILE"
 
 // Load reads the configuration file at path. Each mistake is a *catalog.Error;
 // several are joined, in the order of the file.
@@ -36,6 +37,15 @@ func Load(path string) (*catalog.Catalog, error) {
 		err = pathErr.Err
 	}
 	return nil, catalog.Errorf(at, "the configuration cannot be read (%v); %s", err, howToGetOne)
+}
+
+// Version tells one content of a configuration file from another.
+type Version [sha256.Size]byte
+
+// VersionOf returns the version of a file. One that cannot be read counts as empty.
+func VersionOf(path string) Version {
+	data, _ := readFile(path)
+	return sha256.Sum256(data)
 }
 
 // readFile reads just enough to tell that a file is too large.
@@ -118,7 +128,7 @@ func (r *reader) catalog(root *node) *catalog.Catalog {
 
 func (r *reader) warehouse(n *node) string {
 	if n == nil {
-		return filepath.Join(r.folder, defaultWarehouse)
+		return filepath.Join(r.folder, DefaultWarehouse)
 	}
 	return r.path(n, "a warehouse at a URL is not supported; write the path of a DuckDB file")
 }

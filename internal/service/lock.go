@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
@@ -22,7 +21,7 @@ const lockPoll = 20 * time.Millisecond
 type lock struct{ file *flock.Flock }
 
 // acquire passes a turnstile first, which a waiting writer keeps shut, so that a stream of readers cannot starve it.
-func acquire(ctx context.Context, warehouse string, write bool, onWait func()) (*lock, error) {
+func acquire(ctx context.Context, warehouse string, write bool, onWait func(time.Duration) error) (*lock, error) {
 	if real, err := filepath.EvalSymlinks(warehouse); err == nil {
 		warehouse = real
 	} else if !write && errors.Is(err, fs.ErrNotExist) {
@@ -35,9 +34,8 @@ func acquire(ctx context.Context, warehouse string, write bool, onWait func()) (
 		}
 	}
 	if onWait == nil {
-		onWait = func() {}
+		onWait = func(time.Duration) error { return nil }
 	}
-	onWait = sync.OnceFunc(onWait)
 
 	turnstile, err := take(ctx, warehouse+".queue", true, onWait)
 	if err == nil {
@@ -51,22 +49,23 @@ func acquire(ctx context.Context, warehouse string, write bool, onWait func()) (
 	if !write && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)) {
 		return &lock{}, nil
 	}
-	return nil, fmt.Errorf("lock the warehouse: %w", err)
+	return nil, err
 }
 
-func take(ctx context.Context, path string, exclusive bool, onWait func()) (*flock.Flock, error) {
+func take(ctx context.Context, path string, exclusive bool, onWait func(time.Duration) error) (*flock.Flock, error) {
 	file := flock.New(path, flock.SetPermissions(0o666))
 	try := file.TryRLock
 	if exclusive {
 		try = file.TryLock
 	}
-	for tries := 0; ; tries++ {
-		if taken, err := try(); taken || err != nil {
-			return file, err
+	for waited := time.Duration(0); ; waited += lockPoll {
+		if taken, err := try(); err != nil {
+			return nil, fmt.Errorf("lock the warehouse: %w", err)
+		} else if taken {
+			return file, nil
 		}
-		// A reader's moment in the turnstile is not worth a message.
-		if tries > 0 {
-			onWait()
+		if err := onWait(waited); err != nil {
+			return nil, err
 		}
 		select {
 		case <-ctx.Done():

@@ -25,7 +25,7 @@ func (s *Service) Status(ctx context.Context, now time.Time) (report.Status, err
 	if now.IsZero() {
 		now = time.Now()
 	}
-	return cycle.Status(s.catalog, state, now)
+	return cycle.Status(s.Catalog(), state, now)
 }
 
 // Errors gives each the standing errors, by table, fragment, file and line.
@@ -39,7 +39,7 @@ func (s *Service) Errors(ctx context.Context, filter report.ErrorFilter, each fu
 	if err != nil {
 		return err
 	}
-	return store.Errors(ctx, s.catalog, filter, each)
+	return store.Errors(ctx, s.Catalog(), filter, each)
 }
 
 // History returns the latest cycles, oldest first. A limit of 0 returns all.

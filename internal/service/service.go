@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -20,15 +21,15 @@ import (
 type Options struct {
 	// Write is needed to load, to approve and to set thresholds. It keeps every other process out.
 	Write bool
-	// OnWait is called once, if another process has the warehouse.
-	OnWait func()
+	// OnWait is called again and again while another process has the warehouse. An error from it ends the wait.
+	OnWait func(waited time.Duration) error
 	// Trace is told of each statement that staging has run.
 	Trace func(statement string, took time.Duration)
 }
 
 // Service is an open project. Readers may call it beside each other and beside a writer; writers queue.
 type Service struct {
-	catalog *catalog.Catalog
+	catalog atomic.Pointer[catalog.Catalog] // it changes only while writing is held
 	options Options
 	lock    *lock
 
@@ -52,15 +53,17 @@ func Open(ctx context.Context, cat *catalog.Catalog, o Options) (*Service, error
 	if err != nil {
 		return nil, err
 	}
-	return &Service{catalog: cat, options: o, lock: lock, providers: map[*catalog.Source]source.Provider{}}, nil
+	s := &Service{options: o, lock: lock, providers: map[*catalog.Source]source.Provider{}}
+	s.catalog.Store(cat)
+	return s, nil
 }
+
+// Catalog is the configuration in force.
+func (s *Service) Catalog() *catalog.Catalog { return s.catalog.Load() }
 
 // Close releases the warehouse, after every call has returned.
 func (s *Service) Close() error {
-	var errs []error
-	for _, p := range s.providers {
-		errs = append(errs, p.Close())
-	}
+	errs := []error{s.closeProviders()}
 	for _, store := range []*staging.Store{s.stored, s.empty} {
 		if store != nil {
 			errs = append(errs, store.Close())
@@ -76,10 +79,10 @@ func (s *Service) store(ctx context.Context, create bool) (*staging.Store, error
 	if s.stored != nil {
 		return s.stored, nil
 	}
-	o := staging.Options{MemoryLimit: s.catalog.MemoryLimit, Trace: s.options.Trace}
-	if _, err := os.Stat(s.catalog.Warehouse); create || !errors.Is(err, fs.ErrNotExist) {
+	o := staging.Options{MemoryLimit: s.Catalog().MemoryLimit, Trace: s.options.Trace}
+	if _, err := os.Stat(s.Catalog().Warehouse); create || !errors.Is(err, fs.ErrNotExist) {
 		file := o
-		file.Path, file.ReadOnly = s.catalog.Warehouse, !s.options.Write
+		file.Path, file.ReadOnly = s.Catalog().Warehouse, !s.options.Write
 		if s.stored, err = staging.Open(ctx, file); !errors.Is(err, staging.ErrNoStore) {
 			return s.stored, s.explain(ctx, err)
 		}
@@ -99,9 +102,9 @@ func (s *Service) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case engine.IsLocked(err):
 		return fmt.Errorf("another program has the warehouse %s open; close it there, and run the command again (%s)",
-			s.catalog.Warehouse, engine.Cause(err))
+			s.Catalog().Warehouse, engine.Cause(err))
 	}
-	return fmt.Errorf("cannot open the warehouse %s: %s", s.catalog.Warehouse, engine.Cause(err))
+	return fmt.Errorf("cannot open the warehouse %s: %s", s.Catalog().Warehouse, engine.Cause(err))
 }
 
 // write runs a change, after those before it.

@@ -20,11 +20,11 @@ func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, er
 	if err := s.checkTables(o.Tables); err != nil {
 		return load, err
 	}
-	if err := s.catalog.Unconnectable; err != nil {
+	if err := s.Catalog().Unconnectable; err != nil {
 		return load, err
 	}
 	err = s.write(ctx, !o.DryRun, func(store *staging.Store) (err error) {
-		load, err = cycle.Run(ctx, store, s.catalog, s.provider, o)
+		load, err = cycle.Run(ctx, store, s.Catalog(), s.provider, o)
 		return err
 	})
 	if drop := (*staging.DropError)(nil); errors.As(err, &drop) {
@@ -43,14 +43,14 @@ func (s *Service) checkTables(names []string) error {
 }
 
 func (s *Service) checkTable(name string) error {
-	if s.catalog.Table(name) != nil {
+	if s.Catalog().Table(name) != nil {
 		return nil
 	}
 	var names []string
-	for _, t := range s.catalog.Tables {
+	for _, t := range s.Catalog().Tables {
 		names = append(names, t.Name)
 	}
-	return &UsageError{fmt.Sprintf("%s has no table %q%s", s.catalog.File, name, suggest.Tail(name, names))}
+	return &UsageError{fmt.Sprintf("%s has no table %q%s", s.Catalog().File, name, suggest.Tail(name, names))}
 }
 
 // SetThreshold stores a fragment's threshold, which wins over the

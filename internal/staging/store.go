@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -30,6 +31,8 @@ type Store struct {
 	options Options
 	spill   string
 	labels  *labels // the writer's
+
+	documenting sync.Mutex
 }
 
 // ErrNoStore means that the file, opened for reading, holds nothing of ours yet.

@@ -22,6 +22,16 @@ CREATE TABLE bulkhead_state.spellings (unit$ INTEGER, id$ BIGINT, cells$ BLOB);
 
 CREATE TABLE bulkhead_state.cycles (cycle INTEGER, began_at TIMESTAMP, outcome TEXT);
 
+-- What is kept beside the cycles, such as logins, as JSON. No cycle writes it, so a change need not wait for one.
+CREATE TABLE bulkhead_state.documents (kind TEXT, name TEXT, body TEXT);
+
+-- name: read_documents
+SELECT name, body FROM bulkhead_state.documents WHERE kind = {kind}
+
+-- name: write_documents
+DELETE FROM bulkhead_state.documents WHERE kind = {kind} AND name IN (SELECT name FROM {documents});
+INSERT INTO bulkhead_state.documents SELECT {kind}, name, body FROM {documents} WHERE body <> '';
+
 -- name: find_store
 SELECT count(*) FROM duckdb_schemas() WHERE database_name = current_database() AND schema_name = 'bulkhead_state'
 

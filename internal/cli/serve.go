@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/relay"
+	"github.com/bulkhead/bulkhead/internal/service"
+)
+
+type serveOptions struct {
+	http  string
+	drain time.Duration
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var o serveOptions
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Load on a schedule and on demand, and answer PostgreSQL clients",
+		Long: `Keeps the project open: runs the regular loads, answers queries from any PostgreSQL
+client, and stalls a query for a load when its tables' refresh policy calls for that.
+Every other command works meanwhile. An edit of the configuration takes effect by itself.
+
+Logs go to standard error, one JSON object a line. SIGTERM or Ctrl-C lets the work
+in progress end, and then stops; a second signal stops at once, which is as safe.`,
+		Example: `  bulkhead serve
+  bulkhead serve --sql 127.0.0.1:5433 --http 127.0.0.1:8080`,
+		Args: arguments(),
+		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), o) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.http, "http", "127.0.0.1:8080", "the `HOST:PORT` of /healthz; port 0 takes a free one")
+	flags.DurationVar(&o.drain, "drain", 20*time.Second, "how long work in progress may take to end, after a signal")
+	return command
+}
+
+// server is what the parts of serve share. A part takes no new work once stopping
+// has ended, and returns when it has none left. It gives up its work when aborting ends.
+type server struct {
+	*service.Service
+	log                *slog.Logger
+	stopping, aborting context.Context //nolint:containedctx // they are the process's own
+	parts              *errgroup.Group
+}
+
+func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
+	path, err := filepath.Abs(a.config)
+	if err != nil {
+		return err
+	}
+	loaded := config.VersionOf(path)
+	cat, err := config.Load(a.config)
+	if err != nil {
+		return err
+	}
+	svc, err := a.openService(ctx, cat, writing)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, svc.Close()) }()
+	if err := svc.Prepare(ctx); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &server{Service: svc, log: slog.New(slog.NewJSONHandler(a.stderr, nil))}
+	s.parts, s.stopping = errgroup.WithContext(ctx)
+	var abort context.CancelFunc
+	s.aborting, abort = context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	context.AfterFunc(s.stopping, func() { time.AfterFunc(o.drain, abort) })
+
+	// Health comes last, so that it answers only when all else does.
+	if err = s.startCommands(&watcher{service: svc, path: path, log: s.log, seen: loaded}); err == nil {
+		err = s.startHealth(o.http)
+	}
+	if err != nil {
+		stop()
+		return errors.Join(err, s.parts.Wait())
+	}
+	s.log.Info("ready", "warehouse", cat.Warehouse, "version", version())
+	<-s.stopping.Done()
+	s.log.Info("stopping")
+	return s.parts.Wait()
+}
+
+// startCommands takes other processes' commands, and follows the configuration.
+func (s *server) startCommands(w *watcher) error {
+	listener, err := relay.Listen(s.stopping, s.Catalog().Warehouse)
+	if err != nil {
+		return err
+	}
+	s.parts.Go(func() error {
+		relay.Serve(s.aborting, listener, (&host{watcher: w}).run)
+		return nil
+	})
+	s.parts.Go(func() error {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		w.watch(s.stopping, hangups)
+		return nil
+	})
+	s.parts.Go(func() error {
+		<-s.stopping.Done()
+		return listener.Close()
+	})
+	return nil
+}
+
+func (s *server) startHealth(address string) error {
+	listener, err := s.listen("--http", address)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	web := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	context.AfterFunc(s.stopping, func() { _ = web.Close() })
+	s.parts.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	return nil
+}
+
+// listen opens the address that a flag gives, and logs which port that is. Without a host, it is on loopback.
+func (s *server) listen(flag, address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, usagef("%s is HOST:PORT, like 127.0.0.1:8080, not %q", flag, address)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	listener, err := new(net.ListenConfig).Listen(s.stopping, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("%w; give another address with %s", err, flag)
+	}
+	s.log.Info("listening", "for", flag[2:], "address", listener.Addr().String())
+	return listener, nil
+}

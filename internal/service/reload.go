@@ -1,0 +1,33 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/staging"
+)
+
+// Prepare makes the warehouse if there is none, and finds the mistakes that only the engine can see in the configuration.
+func (s *Service) Prepare(ctx context.Context) error { return s.Reload(ctx, s.Catalog()) }
+
+// Reload puts another configuration in force, after the cycle that is running.
+// The next cycle brings the warehouse in line with it. After an error, the old one stays.
+func (s *Service) Reload(ctx context.Context, cat *catalog.Catalog) error {
+	at := catalog.Position{File: cat.File}
+	switch old := s.Catalog(); {
+	case cat.Unconnectable != nil:
+		return cat.Unconnectable
+	case cat.Warehouse != old.Warehouse:
+		return catalog.Errorf(at, "warehouse cannot change while serve runs; stop it, and start it again")
+	case cat.MemoryLimit != old.MemoryLimit:
+		return catalog.Errorf(at, "memory_limit cannot change while serve runs; stop it, and start it again")
+	}
+	return s.write(ctx, true, func(store *staging.Store) error {
+		if _, err := store.Preview(ctx, cat, time.Now()); err != nil {
+			return err
+		}
+		s.catalog.Store(cat)
+		return s.closeProviders()
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/cell"
 	"github.com/bulkhead/bulkhead/internal/source/database/spool"
 	"github.com/bulkhead/bulkhead/internal/suggest"
 )
@@ -104,13 +105,18 @@ func (b *binding) bindCursor() error {
 	if len(found) != 1 {
 		return fmt.Errorf("the cursor %q is not a column of the table; name one that is%s", name, suggest.Tail(name, all))
 	}
-	b.cursor = &b.table.Columns[found[0]]
-	switch b.cursor.Type.Kind {
-	case catalog.Boolean, catalog.Time, catalog.UUID, catalog.JSON, catalog.Blob:
+	if b.cursor = &b.table.Columns[found[0]]; !b.cursor.isOrdered() {
 		return fmt.Errorf("the cursor %q is of type %s; choose a column of numbers, dates or timestamps", name, b.cursor.Native)
 	}
 	b.identity = b.layout.Identify(b.cursorIdentity())
 	return nil
+}
+
+// isOrdered reports whether the database orders a column's values as numbers or as times. In text, 10 comes before 9.
+func (c *Column) isOrdered() bool {
+	usual, _ := cell.Readings(c.Type.Kind)
+	tooWide := strings.HasPrefix(c.Native, "numeric") || strings.HasPrefix(c.Native, "decimal")
+	return usual != cell.Unsettled || tooWide || c.Untyped
 }
 
 // cursorIdentity chooses what tells which stored row a read row replaces. Where

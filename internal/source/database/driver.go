@@ -71,6 +71,7 @@ type Column struct {
 	Type     catalog.Type // the type that holds its values best; text if no other does
 	NotNull  bool
 	Unlogged bool // the log leaves it out, as PostgreSQL's does a generated column
+	Untyped  bool // it may hold any value, whatever its type says, as in SQLite
 }
 
 // ForeignKey says that Columns match ParentColumns of another table.

@@ -50,7 +50,7 @@ func (at *place) inspect(ctx context.Context, conn Conn) (found []source.Finding
 
 func (at *place) inspectTable(ctx context.Context, conn Conn, table *catalog.Table) error {
 	b, err := at.bind(ctx, conn, table)
-	if err != nil || b.cursor == nil {
+	if err != nil || b.cursor == nil || table.Measure.SQL == "" {
 		return err
 	}
 	snapshot, err := conn.Snapshot(ctx)
@@ -59,10 +59,7 @@ func (at *place) inspectTable(ctx context.Context, conn Conn, table *catalog.Tab
 	}
 	defer snapshot.Close()
 	highest, err := snapshot.Highest(ctx, b.table, *b.cursor)
-	if err != nil {
-		return err
-	}
-	if _, err = b.lower(highest); err == nil && highest != "" && table.Measure.SQL != "" {
+	if err == nil && highest != "" {
 		_, err = snapshot.Measure(ctx, Rows{Table: b.table, Cursor: b.cursor, From: highest, Past: true}, table.Measure.SQL)
 	}
 	return err

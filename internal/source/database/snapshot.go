@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"math/big"
 	"time"
@@ -108,11 +107,8 @@ func (j *job) placeCursor(ctx context.Context, snapshot Snapshot, current bool) 
 	if j.now.Highest, err = snapshot.Highest(ctx, j.table, *j.cursor); err != nil {
 		return err
 	}
-	if _, err = j.lower(j.now.Highest); err != nil {
-		return err
-	}
 	if current && !j.was.isDue(j.Request) {
-		j.now.From, err = j.lower(j.was.Highest)
+		j.now.From = j.lower(j.was.Highest)
 	}
 	// A cursor that went back says that rows were deleted, or that the database was restored.
 	if j.now.From == "" || isBefore(j.now.Highest, j.was.Highest) {
@@ -120,7 +116,7 @@ func (j *job) placeCursor(ctx context.Context, snapshot Snapshot, current bool) 
 	} else {
 		j.now.Reconciled = j.was.Reconciled
 	}
-	return err
+	return nil
 }
 
 // cursorValue reads a value of a cursor as a number, which for a time counts microseconds.
@@ -143,25 +139,21 @@ func isBefore(a, b string) bool {
 }
 
 // lower takes the overlap from a cursor's value. It gives "" where all rows must be read.
-func (b *binding) lower(highest string) (string, error) {
+func (b *binding) lower(highest string) string {
 	value, isTime := cursorValue(highest)
 	switch {
-	case highest == "":
-		return "", nil
-	case value == nil && b.cursor.Type.Kind == catalog.Text:
-		return "", fmt.Errorf("the cursor %q holds text that is neither a number nor a time; choose a column of numbers, dates or timestamps", b.cursor.Name)
 	case value == nil:
-		return "", nil
+		return ""
 	case !isTime:
 		floor := new(big.Int).Div(value.Num(), value.Denom())
-		return floor.Sub(floor, big.NewInt(b.declared.Cursor.OverlapNumber)).String(), nil
+		return floor.Sub(floor, big.NewInt(b.declared.Cursor.OverlapNumber)).String()
 	}
 	from := time.UnixMicro(value.Num().Int64()).UTC().Add(-b.declared.Cursor.OverlapTime)
 	switch {
 	case from.Year() <= 1:
-		return "", nil
+		return ""
 	case b.cursor.Type.Kind == catalog.Date:
-		return from.Format(time.DateOnly), nil
+		return from.Format(time.DateOnly)
 	}
-	return from.Format("2006-01-02 15:04:05.999999"), nil
+	return from.Format("2006-01-02 15:04:05.999999")
 }

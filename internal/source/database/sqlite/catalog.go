@@ -64,7 +64,7 @@ func (c *conn) describe(ctx context.Context, e entry) (*database.Table, error) {
 	c.views[e.name] = e.kind != "table"
 	// A file that is put in the place of another may hold any rows.
 	t := &database.Table{Name: e.name, Version: strconv.FormatUint(c.file.inode, 10)}
-	var column database.Column
+	column := database.Column{Untyped: true}
 	var inKey bool
 	const query = `SELECT name, type, "notnull", pk > 0 FROM pragma_table_xinfo(?) WHERE hidden <> 1 ORDER BY cid`
 	err := c.each(ctx, query, []any{e.name}, []any{&column.Name, &column.Native, &column.NotNull, &inKey}, func() error {

@@ -61,6 +61,9 @@ func (at *place) bind(ctx context.Context, conn Conn, declared *catalog.Table) (
 	columns := make([]spool.Column, len(b.table.Columns))
 	for i, c := range b.table.Columns {
 		columns[i] = spool.Column{Name: c.Name, Kind: c.Type.Kind}
+		if c.Untyped && c.Native == "" {
+			columns[i].Kind = catalog.Blob // it keeps numbers as numbers, which no setting for text must touch
+		}
 	}
 	settings := at.tenant.Settings.Over(declared.Settings.Over(at.source.Settings))
 	if b.layout, err = plan.Bind(columns, settings, at.tenant.Name); err != nil {

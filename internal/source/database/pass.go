@@ -151,7 +151,7 @@ func (p *pass) take(ctx context.Context, conn Conn, f *follower) (err error) {
 	var placed LogSnapshot
 	switch {
 	case !slices.ContainsFunc(p.jobs, (*job).needsSnapshot):
-	case f == nil || f.box.Server == "":
+	case f == nil || f.box.Server == "" || !slices.ContainsFunc(p.jobs, (*job).isLogged):
 		snapshot, err = conn.Snapshot(ctx)
 	default:
 		placed, err = f.log.Snapshot(ctx, slices.ContainsFunc(p.jobs, func(j *job) bool { return j.needsSnapshot() && j.isLogged() }))

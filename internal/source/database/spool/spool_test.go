@@ -79,7 +79,7 @@ func TestValuesAreReadStrictly(t *testing.T) {
 	}{
 		{catalog.Boolean, "t", "true"}, {catalog.Boolean, "0", "false"}, {catalog.Boolean, "2", "!2"},
 		{catalog.Integer, "1.5", "!1.5"}, {catalog.Integer, "", "!"}, {catalog.Integer, "1,234", "!1,234"}, {catalog.Integer, "4000000000", "!4000000000"},
-		{catalog.Double, "1e-07", "1e-07"}, {catalog.Date, "0000-00-00", "!0000-00-00"},
+		{catalog.Double, "1e-07", "1e-07"}, {catalog.Double, "1,234", "!1,234"}, {catalog.Date, "0000-00-00", "!0000-00-00"},
 		{catalog.Timestamp, "1969-12-31 23:59:59.25", "1969-12-31 23:59:59.25"},
 		{catalog.Timestamp, "2024-01-31 09:30:00.2x", "!2024-01-31 09:30:00.2x"},
 		{catalog.Timestamp, "2024-01-31 09:30:00.1234567", "!2024-01-31 09:30:00.1234567"},

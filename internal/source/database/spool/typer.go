@@ -3,7 +3,7 @@ package spool
 import (
 	"bytes"
 	"cmp"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -180,14 +180,14 @@ func nativeSpelling(t catalog.Type) cell.PlainFunc {
 			if len(spelling) != 1 {
 				return plain(spelling)
 			}
-			value := slices.Index([]byte("ft"), spelling[0])
-			return cell.Value{Low: uint64(value)}, value >= 0
+			at := strings.IndexByte("ft01", spelling[0])
+			return cell.Value{Low: uint64(at & 1)}, at >= 0
 		}
 	case catalog.Double:
 		parser := cell.Parser{Type: t}
 		return func(spelling []byte) (cell.Value, bool) {
 			value, why := parser.Parse(spelling, cell.Unsettled)
-			return value, why == ""
+			return value, why == "" && bytes.IndexByte(spelling, ',') < 0
 		}
 	case catalog.Timestamp:
 		return withFraction(plain)

@@ -55,7 +55,7 @@ func beforeSecondLoad(t *testing.T) *project {
 // undisturbed runs the second load, and returns what it leaves and the statements that it ran.
 func undisturbed(t *testing.T) (after, statements []string) {
 	p := beforeSecondLoad(t)
-	p.close()
+	p.close() // a killed load opens the warehouse too
 	p.trace = func(statement string) { statements = append(statements, statement) }
 	p.load()
 	p.trace = nil

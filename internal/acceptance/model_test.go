@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/acceptance/model"
-	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/service"
 )
@@ -139,10 +138,7 @@ func (r *run) setThreshold(target model.Target, text string) {
 		r.must(r.service().UnsetThreshold(r.Context(), target.Table, target.Fragment))
 		return
 	}
-	limit, err := catalog.ParseLimit(text)
-	r.must(err)
-	_, err = r.service().SetThreshold(r.Context(), target.Table, target.Fragment, limit)
-	r.must(err)
+	r.allow(target.Table, target.Fragment, text)
 }
 
 func (r *run) cycle() {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/service"
@@ -107,6 +108,15 @@ func (p *project) status() report.Status {
 	status, err := p.service().Status(p.Context(), p.now)
 	p.must(err)
 	return status
+}
+
+// allow stores a threshold.
+func (p *project) allow(table, fragment, threshold string) {
+	p.Helper()
+	limit, err := catalog.ParseLimit(threshold)
+	p.must(err)
+	_, err = p.service().SetThreshold(p.Context(), table, fragment, limit)
+	p.must(err)
 }
 
 func (p *project) errors(filter report.ErrorFilter) (rows []report.ErrorRow) {

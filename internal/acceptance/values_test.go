@@ -127,10 +127,7 @@ tables:
 			p.load()
 			p.write(name+"/parent.csv", q+",version", "b,2", "bad,1")
 			p.write("child.csv", "tenant,"+q, q+",bad")
-			one, err := catalog.ParseLimit("1")
-			p.must(err)
-			_, err = p.service().SetThreshold(t.Context(), name, name, one)
-			p.must(err)
+			p.allow(name, name, "1")
 			p.same("fragments", fragmentLines(p.load()), []string{
 				fmt.Sprintf(fragmentLine, name, name, "published", 2, 1, 0, 0, 2, 1, 1.0),
 				fmt.Sprintf(fragmentLine, "child", name, "held", 1, 1, 0, 0, 1, 0, 1.0),

@@ -33,6 +33,7 @@ linters:
             - github.com/bulkhead/bulkhead/internal/config
             - github.com/bulkhead/bulkhead/internal/demo
             - github.com/bulkhead/bulkhead/internal/propose
+            - github.com/bulkhead/bulkhead/internal/refresh
             - github.com/bulkhead/bulkhead/internal/relay
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/service
@@ -62,11 +63,20 @@ linters:
             - github.com/bulkhead/bulkhead/internal/catalog
             - github.com/bulkhead/bulkhead/internal/cycle
             - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/refresh
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/source
             - github.com/bulkhead/bulkhead/internal/staging
             - github.com/bulkhead/bulkhead/internal/suggest
             - github.com/bulkhead/bulkhead/internal/warehouse
+        refresh:
+          files: ["**/internal/refresh/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/report
+            - github.com/bulkhead/bulkhead/internal/source$
         cycle:
           files: ["**/internal/cycle/**", "!$test"]
           list-mode: lax

@@ -21,6 +21,7 @@ type Table struct {
 	Changes     Changes
 	Cursor      Cursor     // only with ByCursor
 	Measure     Expression // in the source's SQL: how large a change is, where a count of rows does not say
+	Refresh     Refresh
 	Hidden      bool       // readers do not see it
 	History     bool       // HistoryName has each version that was published
 	DeletedWhen Expression // over the source's text; only with Append

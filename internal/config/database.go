@@ -109,7 +109,7 @@ func (r *reader) overlap(t *tableDraft, n *node) {
 		isNumber = isExactNumber(c.Type) || c.Type.Kind == catalog.Double
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
-	duration, hasUnit := parseDuration(text)
+	duration, hasUnit := catalog.ParseDuration(text)
 	switch counts := err == nil && number >= 0; {
 	case counts && number == 0, hasUnit && duration == 0:
 		t.Cursor.OverlapTime, t.Cursor.OverlapNumber = 0, 0

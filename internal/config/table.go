@@ -43,9 +43,9 @@ func (r *reader) table(e entry) *tableDraft {
 		Weight:   r.number(f.get("weight"), 1),
 		Hidden:   r.boolean(f.get("hidden")),
 		History:  r.boolean(f.get("history")),
-		Measure:  r.refresh(f.get("refresh")),
 		At:       e.key.at,
 	}}
+	r.refresh(t.Table, f.get("refresh"))
 	r.columns(t)
 	r.key(t)
 	if f.get("sql") != nil {

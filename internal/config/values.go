@@ -69,20 +69,12 @@ func (r *reader) boolean(n *node) bool {
 	return false
 }
 
-var decimalNumber = regexp.MustCompile(`^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-
-// parseNumber reads a finite number that is not negative.
-func parseNumber(text string) (float64, bool) {
-	number, err := strconv.ParseFloat(text, 64)
-	return number, err == nil && decimalNumber.MatchString(text)
-}
-
 func (r *reader) number(n *node, fallback float64) float64 {
 	text, ok := r.text(n)
 	if !ok {
 		return fallback
 	}
-	number, ok := parseNumber(text)
+	number, ok := catalog.ParseNumber(text)
 	if !ok {
 		r.invalid(n, "write a number that is 0 or more, like 1 or 2.5")
 		return fallback
@@ -97,7 +89,7 @@ func (r *reader) share(n *node) *float64 {
 		return nil
 	}
 	digits, percent := strings.CutSuffix(text, "%")
-	share, ok := parseNumber(strings.TrimSpace(digits))
+	share, ok := catalog.ParseNumber(strings.TrimSpace(digits))
 	if percent {
 		share /= 100
 	}
@@ -120,24 +112,12 @@ func (r *reader) limit(n *node, fallback catalog.Limit) catalog.Limit {
 	return limit
 }
 
-// parseDuration adds days to the units that Go knows.
-func parseDuration(text string) (time.Duration, bool) {
-	const day, maxDays = 24 * time.Hour, 100_000
-	text = strings.ReplaceAll(text, " ", "")
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		days, ok := parseNumber(digits)
-		return time.Duration(days * float64(day)), ok && days <= maxDays
-	}
-	duration, err := time.ParseDuration(text)
-	return duration, err == nil && duration >= 0
-}
-
 func (r *reader) duration(n *node, fallback time.Duration) time.Duration {
 	text, ok := r.text(n)
 	if !ok {
 		return fallback
 	}
-	duration, ok := parseDuration(text)
+	duration, ok := catalog.ParseDuration(text)
 	if !ok {
 		r.invalid(n, "write a duration with its unit, like 500ms, 30s, 5m, 1h or 1d")
 		return fallback
@@ -181,7 +161,7 @@ func (r *reader) size(n *node) int64 {
 		return 0
 	}
 	if m := sizeSpelling.FindStringSubmatch(strings.ToLower(text)); m != nil {
-		count, ok := parseNumber(m[1])
+		count, ok := catalog.ParseNumber(m[1])
 		if bytes := count * sizeUnits[m[2]]; ok && bytes >= 1 && bytes < math.MaxInt64 {
 			return int64(bytes)
 		}

@@ -30,7 +30,7 @@ func (l *changeLog) Snapshot(ctx context.Context, exact bool) (database.LogSnaps
 	}
 	s := placedSnapshot{snapshot: snapshot{l.conn}}
 	if l.mariadb {
-		s.place, err = l.beginTold(ctx, floor.place)
+		s.place, err = l.beginTold(ctx, floor, exact)
 	} else {
 		s.place, err = l.beginDeduced(ctx, floor, exact)
 	}
@@ -42,29 +42,49 @@ func (l *changeLog) Snapshot(ctx context.Context, exact bool) (database.LogSnaps
 }
 
 // beginTold begins a snapshot on MariaDB, which tells its place.
-func (l *changeLog) beginTold(ctx context.Context, floor place) (place, error) {
-	for wait := newPatience(); ; {
-		if err := l.begin(ctx); err != nil {
+func (l *changeLog) beginTold(ctx context.Context, floor position, exact bool) (place, error) {
+	guard := &xaGuard{conn: l.conn, read: floor}
+	for before, wait := floor, newPatience(); ; {
+		pending, err := guard.pending(ctx)
+		if err == nil {
+			err = l.begin(ctx)
+		}
+		if err != nil {
 			return 0, err
 		}
-		// The answer passes through a buffer that all sessions share, so it is believed only if it is repeated.
-		var told [3]position
-		for i := range told {
-			status, err := l.pairs(ctx, "show session status like 'binlog_snapshot_%'")
-			if err != nil {
-				return 0, err
-			}
-			if told[i], err = locate(status["Binlog_snapshot_file"], status["Binlog_snapshot_position"]); err != nil {
-				return 0, err
-			}
+		told, err := l.told(ctx)
+		sure := told >= floor.place
+		if sure && exact {
+			sure, err = guard.clear(ctx, before.place, pending, told)
 		}
-		if told[0] == told[1] && told[1] == told[2] && told[0].place >= floor {
-			return told[0].place, nil
+		if sure || err != nil {
+			return told, err
 		}
 		if !wait.more(ctx) {
 			return 0, errUnsettled
 		}
+		if before, err = l.end(ctx); err != nil {
+			return 0, err
+		}
 	}
+}
+
+// told gives the place of MariaDB's open snapshot, or 0. The answer passes
+// through a buffer that all sessions share, so it is believed only if it is repeated.
+func (l *changeLog) told(ctx context.Context) (place, error) {
+	var answer place
+	for i := range 3 {
+		status, err := l.pairs(ctx, "show session status like 'binlog_snapshot_%'")
+		if err != nil {
+			return 0, err
+		}
+		p, err := locate(status["Binlog_snapshot_file"], status["Binlog_snapshot_position"])
+		if err != nil || i > 0 && p.place != answer {
+			return 0, err
+		}
+		answer = p.place
+	}
+	return answer, nil
 }
 
 // beginDeduced begins a snapshot on MySQL, which tells its place only to one who stops all writes.

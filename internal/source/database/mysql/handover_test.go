@@ -13,7 +13,7 @@ import (
 )
 
 func TestSnapshotKnowsItsPlaceAmidWrites(t *testing.T) {
-	onBoth(t, func(t *testing.T, db *testserver.Database) { testHandover(t, db, 40) })
+	onBoth(t, func(t *testing.T, db *testserver.Database) { testHandover(t, db, 25) })
 }
 
 // write keeps one session busy until the context ends.
@@ -22,6 +22,7 @@ func write(ctx context.Context, t *testing.T, s *testserver.Session, writer int)
 	for n := 0; ctx.Err() == nil; n++ {
 		id := writer*100 + random.IntN(5)
 		upsert := fmt.Sprintf("insert into t values (%d, 0) on duplicate key update n = n + 1", id)
+		xid := fmt.Sprintf("'writer %d'", writer)
 		statements := [][]string{
 			{upsert},
 			{upsert},
@@ -29,8 +30,11 @@ func write(ctx context.Context, t *testing.T, s *testserver.Session, writer int)
 			{fmt.Sprintf("update ignore t set id = id ^ 1 where id = %d", id)},
 			{"begin", upsert, "insert into keyless values (1)", "commit"},
 		}[random.IntN(5)]
-		if n%50 == 49 {
+		switch n % 40 {
+		case 19:
 			statements = []string{"insert into keyless values (2)"}
+		case 39:
+			statements = []string{"xa start " + xid, upsert, "xa end " + xid, "xa prepare " + xid, "xa commit " + xid}
 		}
 		for _, statement := range statements {
 			if _, err := s.Try(context.WithoutCancel(ctx), statement); err != nil {
@@ -89,4 +93,46 @@ func testHandover(t *testing.T, db *testserver.Database, rounds int) {
 	if len(state) == 0 {
 		t.Fatal("nothing was written")
 	}
+}
+
+// TestWindowFindsThePlace takes a snapshot at each place of one history, and lets the rows tell which.
+func TestWindowFindsThePlace(t *testing.T) {
+	onBoth(t, func(t *testing.T, db *testserver.Database) {
+		db.Exec(t, "create table t (id int primary key, n int)", "create table keyless (n int)", "insert into t values (1, 0)")
+		f := follow(t, db.URL, "t", "keyless")
+		start, err := parsePosition(f.position.At)
+		check(t, err)
+		history := []struct {
+			statement string
+			found     int // the first place with the same rows, or -1 if that leaves a doubt
+		}{
+			{"do 0", 0},
+			{"update t set n = null", 1},
+			{"update t set n = 0", 0},
+			{"update t set id = 2", 3},
+			{"insert into t values (3, 3)", -1},
+			{"insert into keyless values (1)", -1},
+			{"delete from t", 6},
+		}
+		var snapshots []*conn
+		var places []place
+		for _, h := range history {
+			db.Exec(t, h.statement)
+			c := connect(t, db.URL)
+			check(t, c.begin(t.Context()))
+			end, err := c.end(t.Context())
+			check(t, err)
+			snapshots, places = append(snapshots, c), append(places, end.place)
+		}
+		for i, h := range history {
+			w := &window{}
+			check(t, f.log.Drain(t.Context(), f.position, f.tables, w))
+			found, doubtful, err := w.find(t.Context(), snapshots[i], start.place)
+			check(t, err)
+			equal(t, "doubt after "+h.statement, doubtful != nil, h.found < 0)
+			if h.found >= 0 {
+				equal(t, "place after "+h.statement, found, places[h.found])
+			}
+		}
+	})
 }

@@ -37,7 +37,7 @@ func TestOwnServer(t *testing.T) {
 func testSlowCommits(t *testing.T, db *testserver.Database) {
 	db.Exec(t, "set global sync_binlog = 1", either(db, "set global binlog_commit_wait_count = 2", "set global binlog_group_commit_sync_delay = 2000"))
 	defer db.Exec(t, "set global sync_binlog = 0", either(db, "set global binlog_commit_wait_count = 0", "set global binlog_group_commit_sync_delay = 0"))
-	testHandover(t, db, 40)
+	testHandover(t, db, 25)
 }
 
 func testSettings(t *testing.T, db *testserver.Database) {

@@ -98,6 +98,6 @@ func (s *stream) blame(err error) error {
 }
 
 func (s *stream) close() {
+	s.session.close()
 	s.unwatch()
-	s.socket.Close()
 }

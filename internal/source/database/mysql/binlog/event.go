@@ -26,13 +26,14 @@ const (
 	Payload           Type = 40
 	TaggedGTID        Type = 42
 	MariaGTID         Type = 162
+	startEncryption   Type = 164 // the server blanks it as it sends it
 	CompressedQuery   Type = 165
 )
 
 // asides change no rows: stops, heartbeats, notes, lists of GTIDs, and the variables and files that a statement uses.
 var asides = [256]bool{
 	3: true, 5: true, 9: true, 11: true, 13: true, 14: true, 17: true, 27: true, 28: true, 29: true,
-	35: true, 36: true, 37: true, 41: true, 160: true, 161: true, 163: true, 164: true,
+	35: true, 36: true, 37: true, 41: true, 160: true, 161: true, 163: true, startEncryption: true,
 }
 
 const (
@@ -81,7 +82,7 @@ func (p *Parser) Parse(data []byte) (Event, error) {
 	e.Body = data[headerSize:n]
 	if e.Type == FormatDescription {
 		p.checksums = data[n-1] == 1
-	} else if !e.IsAside() && crc32.ChecksumIEEE(data[:n]) != uint32(LittleEndian(data[n:])) {
+	} else if e.Type != startEncryption && crc32.ChecksumIEEE(data[:n]) != uint32(LittleEndian(data[n:])) {
 		return e, errors.New("an event of the binlog does not match its checksum")
 	}
 	return e, nil
@@ -134,10 +135,15 @@ func (e Event) Begins() (transaction, xa bool) {
 	return flags&standalone == 0, flags&preparedXA != 0
 }
 
-// Prepared gives an XAPrepare's id, spelled as XA COMMIT has it, and whether it commits at once.
+// Prepared gives an XAPrepare's XAID, and whether it commits at once.
 func (e Event) Prepared() (id string, onePhase bool, err error) {
 	c := cursor{rest: e.Body}
 	onePhase = c.int(1) != 0
-	format, globalSize, branchSize := int32(c.int(4)), c.int(4), c.int(4)
-	return fmt.Sprintf("X'%x',X'%x',%d", c.take(globalSize), c.take(branchSize), format), onePhase, c.err()
+	format, globalSize, branchSize := c.int(4), c.int(4), c.int(4)
+	return XAID(format, c.take(globalSize), c.take(branchSize)), onePhase, c.err()
+}
+
+// XAID spells the id of an XA transaction as the binlog's XA COMMIT does.
+func XAID(format int, global, branch []byte) string {
+	return fmt.Sprintf("X'%x',X'%x',%d", global, branch, int32(format))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -94,7 +95,11 @@ func TestLoadsQueue(t *testing.T) {
 			sameDone <- err
 		}()
 		go func() {
-			other, err := service.Open(t.Context(), cat, service.Options{Write: true, OnWait: func() { close(queued) }})
+			announce := sync.OnceFunc(func() { close(queued) })
+			other, err := service.Open(t.Context(), cat, service.Options{Write: true, OnWait: func(time.Duration) error {
+				announce()
+				return nil
+			}})
 			if err == nil {
 				_, err = other.Load(t.Context(), service.LoadOptions{})
 				err = errors.Join(err, other.Close())

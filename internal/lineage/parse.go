@@ -23,7 +23,7 @@ type parsed struct {
 
 func serialize(ctx context.Context, conn *sql.Conn, text string) (parsed, error) {
 	var tree string
-	err := conn.QueryRowContext(ctx, "SELECT json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)::VARCHAR", text).Scan(&tree)
+	err := conn.QueryRowContext(ctx, "SELECT json_serialize_sql(?::VARCHAR, skip_null := true)::VARCHAR", text).Scan(&tree)
 	if err != nil {
 		return parsed{}, fmt.Errorf("parse a table's sql: %w", err)
 	}
@@ -31,6 +31,9 @@ func serialize(ctx context.Context, conn *sql.Conn, text string) (parsed, error)
 	if json.Unmarshal([]byte(tree), &p) != nil {
 		// The tree is no JSON if a constant is infinite, and Go refuses one that is too deep.
 		p = parsed{ErrorType: "parser", Message: "it has a number that is too large, or is nested too deeply"}
+	}
+	for _, statement := range p.Statements {
+		statement.Node.prune()
 	}
 	return p, nil
 }

@@ -10,6 +10,20 @@ import (
 // members. It is untyped so that a walk misses nothing, whatever DuckDB adds.
 type node map[string]any
 
+// prune drops the empty members. The engine's own skip_empty also drops a list's empty items, such as ROLLUP's grand total.
+func (n node) prune() {
+	for key, member := range n {
+		for _, child := range appendNodes(nil, member) {
+			child.prune()
+		}
+		object, isObject := member.(map[string]any)
+		list, isList := member.([]any)
+		if text, isText := member.(string); isText && text == "" || isObject && len(object) == 0 || isList && len(list) == 0 {
+			delete(n, key)
+		}
+	}
+}
+
 func (n node) text(key string) string {
 	text, _ := n[key].(string)
 	return text

@@ -63,19 +63,21 @@ func TestBuiltTablesAndHistoriesFollowWhatIsPublished(t *testing.T) {
 			case table == "buyer":
 				lines = append(lines, fmt.Sprintf("%d,%d", id, []int{1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 9}[random.IntN(12)]))
 			default:
-				lines = append(lines, fmt.Sprintf("%d,%d,%d", id, 1+random.IntN(2), random.IntN(5)))
+				lines = append(lines, fmt.Sprintf("%d,%d,%d", id, 1+random.IntN(3), random.IntN(5)))
 			}
 		}
 		p.write(shop+"/"+table+".csv", lines...)
 	}
 	for _, shop := range shops {
-		send(shop, "buyer")
-		send(shop, "sale")
+		p.write(shop+"/buyer.csv", "id,rank", "1,1", "2,1")
+		p.write(shop+"/sale.csv", "id,buyer,amount", "1,1,1", "2,1,2")
 	}
+	p.load()
+	p.write("A/buyer.csv", "id,rank", "2,1") // its sales are held, and retain buyer 1
 
 	published := map[string][]string{} // by the time of the cycle
 	var retained int64
-	for range 14 {
+	for range 9 {
 		at := p.now.Format("2006-01-02 15:04:05")
 		for _, table := range p.load().Tables {
 			for _, f := range table.Fragments {

@@ -34,9 +34,8 @@ type identity struct {
 // home is the folder beside a warehouse that holds its inboxes.
 type home struct {
 	identity
-	beside  string // the warehouse's own folder
-	folder  string
-	claimed bool
+	beside string // the warehouse's own folder
+	folder string
 }
 
 // claiming orders the sources of a project, which share a home.
@@ -87,9 +86,6 @@ func (h *home) name(source, tenant string) string { return namePrefix + digest(h
 func (h *home) claim() error {
 	claiming.Lock()
 	defer claiming.Unlock()
-	if h.claimed {
-		return nil
-	}
 	was := h.stored()
 	if was.Seed != "" && was.Seed != h.Seed {
 		for _, name := range h.inboxes() {
@@ -106,11 +102,8 @@ func (h *home) claim() error {
 		if err != nil {
 			return err
 		}
-		if err := inbox.Replace(filepath.Join(h.folder, identityName), text); err != nil {
-			return err
-		}
+		return inbox.Replace(filepath.Join(h.folder, identityName), text)
 	}
-	h.claimed = true
 	return nil
 }
 
@@ -124,10 +117,16 @@ func (h *home) inboxes() (names []string) {
 	return names
 }
 
-// orphans warns of the logs that were followed for a source or a tenant which the configuration no longer has.
+// orphans warns of the logs that were followed for a source or a tenant which no table reads now. The first source speaks for all.
 func (p *Provider) orphans() (warnings []string) {
-	h, sources := p.home(), p.catalog.Sources
-	if first := slices.IndexFunc(sources, (*catalog.Source).HasDatabase); sources[first] != p.source || h.stored().Seed != h.Seed {
+	var sources []*catalog.Source
+	for _, table := range p.catalog.Tables {
+		if s := table.Source; s != nil && !slices.Contains(sources, s) && s.HasDatabase() {
+			sources = append(sources, s)
+		}
+	}
+	h := p.home()
+	if slices.Index(sources, p.source) != 0 || h.stored().Seed != h.Seed {
 		return nil
 	}
 	inUse := map[string]bool{}

@@ -18,7 +18,7 @@ import (
 func (p *pass) read(ctx context.Context, snapshot Snapshot, j *job) (err error) {
 	current := j.was.Definition == j.definition && !j.Full && !j.isLogged()
 	j.now = mark{Format: markFormat, Definition: j.definition, Stamp: stampOf(snapshot, j.table)}
-	if current && j.now.Stamp != "" && j.now.Stamp == j.was.Stamp && (j.was.From == "" || !j.was.isDue(j.Request)) {
+	if current && j.now.Stamp != "" && j.now.Stamp == j.was.Stamp && !j.was.isDue(j.Request) {
 		return nil
 	}
 	if j.cursor != nil {

@@ -34,5 +34,5 @@ func Driver(url catalog.Secret) (database.Driver, error) {
 	case "sqlite":
 		return sqlite.Connect, nil
 	}
-	return nil, errors.New("the database's URL is not of a known kind; start it with postgres://, mysql://, mariadb:// or sqlite:")
+	return nil, errors.New("the database's URL is not of a known kind; write one like postgres://host/name, mysql://host/name or sqlite:shop.db")
 }

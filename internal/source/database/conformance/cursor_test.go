@@ -101,13 +101,12 @@ func TestCursorOfDatesAndOfText(t *testing.T) {
 			"by_name: {source: db, from: item, changes: {cursor: name, overlap: 0}, "+declareItem+"}")
 		p.try(service.LoadOptions{})
 		d.exec("insert into item values (3, '11', '2024-01-30', -2.5)")
-		p.try(service.LoadOptions{})
+		failed := troubles(p.try(service.LoadOptions{}))
 		p.has("select id from by_day intersect select id from by_price", "1", "2", "3")
-		// Text has an order of its own, so it is either refused or read whole.
-		if failed := troubles(p.try(service.LoadOptions{}))["by_name (all)"]; failed != "" {
-			contains(t, failed, "cursor")
-		} else {
+		if d.engine == sqlite { // where text is ordered only if it spells a time
 			p.has("select id from by_name", "1", "2", "3")
+		} else {
+			contains(t, failed["by_name (all)"], "choose a column of numbers, dates or timestamps")
 		}
 	})
 }

@@ -120,6 +120,22 @@ func TestOnlyDeletesThatTheLogTellsPassUnapproved(t *testing.T) {
 	})
 }
 
+func TestAPurgedBinlogLeadsToAWholeRead(t *testing.T) {
+	t.Parallel()
+	server := testserver.New(t, testserver.MariaDB).Database(t)
+	d := &db{t: t, engine: testserver.MariaDB, url: server.URL, server: server}
+	d.run = d.session()
+	d.tenItems()
+	p := d.project(logItem)
+	p.load()
+	d.exec("delete from item where id = 1", "reset master", "update item set name = 'b' where id = 2")
+	p.behind("item", "unknown")
+	contains(t, p.load().Notices, "the server no longer has the log")
+	p.isItem(d)
+	d.exec("update item set name = 'c' where id = 3")
+	p.reads(1)
+}
+
 func TestACopyHasItsOwnLogAndAMoveKeepsIt(t *testing.T) {
 	on(t, servers, func(t *testing.T, d *db) {
 		d.tenItems()

@@ -179,3 +179,19 @@ func TestEveryDamagedByteIsNoticed(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkOneLargeTransaction(b *testing.B) {
+	box := must(inbox.Open(b.TempDir()))
+	defer box.Close()
+	random, line := rand.New(rand.NewPCG(1, 1)), []byte("1234567\tcustomer 1234567\t2024-01-31\t2024-01-31 09:30:00.123456+00\n")
+	q := box.Begin("t", "")
+	start := q.End
+	for range min(b.N, inbox.MaxChanges) {
+		origin := random.Int64()
+		check(q.Add(inbox.Change{Op: inbox.Update, Old: origin, New: origin, Line: line}))
+	}
+	q.Commit()
+	end := must(q.Seal())
+	check(box.Save())
+	check(must(q.Net(start, end, true)).Each(func(int32, *inbox.Change) error { return nil }))
+}

@@ -114,7 +114,8 @@ func refuse(b *source.Batch, v *source.Vector, row int, c record.Cell, why strin
 }
 
 func (t *typer) readBytes(b *source.Batch, v *source.Vector, row int, c record.Cell) {
-	spelling, why := b.At(c.Span), ""
+	var why string
+	spelling := b.At(c.Span)
 	v.Spans[row] = c.Span
 	switch t.kind {
 	case catalog.JSON:
@@ -142,7 +143,8 @@ func (t *typer) readValue(b *source.Batch, v *source.Vector, row int, c record.C
 			refuse(b, v, row, c, "")
 			return
 		}
-		parser, why := t.parser, ""
+		var why string
+		parser := t.parser
 		if t.native && len(spelling) >= len(time.DateOnly) && spelling[4] == '-' && spelling[7] == '-' {
 			parser.Layout = nil
 		}

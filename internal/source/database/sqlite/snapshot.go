@@ -78,7 +78,8 @@ func (s *speller) Scan(value any) error {
 	default:
 		return fmt.Errorf("SQLite gave a value of the unknown type %T", value)
 	}
-	*s.line = append(line, '\t')
+	line = append(line, '\t')
+	*s.line = line
 	return nil
 }
 

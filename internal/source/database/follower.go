@@ -155,7 +155,7 @@ func (f *follower) assign(j *job) {
 	case !configuredAlike(j.was.Definition, j.definition):
 		j.why = "its configuration has changed"
 	case f.box.Resets[j.Table.Name] == j.was.Point.Epoch:
-		j.why, j.unit.Told = cmp.Or(j.why, "it was truncated or altered"), true
+		j.why, j.unit.Told = cmp.Or(j.why, "it was truncated, altered, or changed in a way that the log does not show row by row"), true
 	case j.why == "":
 		j.why = "the changes that are kept beside the warehouse do not go on from its rows"
 	}

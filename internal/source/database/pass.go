@@ -15,7 +15,7 @@ import (
 // mostRounds bounds how often a listing starts again because the log says that a table must be read whole.
 const mostRounds = 4
 
-var errRestless = errors.New("the table was truncated or altered each time that it was read; load again once it is at rest")
+var errRestless = errors.New("the table was truncated, altered or changed outside the log each time that it was read; load again once it is at rest")
 
 // pass is one listing of one database.
 type pass struct {

@@ -55,8 +55,8 @@ func (c *conn) causes(ctx context.Context, table tableName, known definitions) (
 	return found, nil
 }
 
-// hiddenCascade refuses a table if the user cannot see all that may change it.
-func (c *conn) hiddenCascade(ctx context.Context, table tableName, known definitions) (*source.Finding, error) {
+// outOfSight refuses a table if the user cannot see, or the binlog leaves out, anything that may change it.
+func (c *conn) outOfSight(ctx context.Context, table tableName, known definitions) (*source.Finding, error) {
 	causes, err := c.causes(ctx, table, known)
 	if err != nil {
 		return nil, err
@@ -68,6 +68,11 @@ func (c *conn) hiddenCascade(ctx context.Context, table tableName, known definit
 					c.account, cause.table, table),
 				Mend: fmt.Sprintf("GRANT SELECT ON %s TO %s;", cause.table.quoted(), c.account),
 			}, nil
+		}
+		if cause.table.schema != c.schema {
+			if finding, err := c.filtered(ctx, cause.table.schema); finding != nil || err != nil {
+				return finding, err
+			}
 		}
 	}
 	return nil, nil

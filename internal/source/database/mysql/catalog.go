@@ -101,10 +101,7 @@ func (c *conn) describe(ctx context.Context, entry listed, known definitions) (*
 		}
 	}
 	if t.NoLog = unloggable(entry, t.Columns); t.NoLog == nil {
-		t.NoLog, err = c.hiddenCascade(ctx, entry.tableName, known)
-	}
-	if t.NoLog == nil && err == nil && t.Schema != "" {
-		t.NoLog, err = c.filtered(ctx, t.Schema)
+		t.NoLog, err = c.outOfSight(ctx, entry.tableName, known)
 	}
 	return t, err
 }

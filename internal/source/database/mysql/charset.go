@@ -80,11 +80,13 @@ func (c *charset) learn(ctx context.Context, text []byte) error {
 	const most = 256
 	var characters [][]byte
 	var selected []string
-	for n := 0; len(text) > 0 && len(characters) < most; text = text[n:] {
-		if n = min(c.width(text), len(text)); c.known(text[:n]) == "" {
+	for len(text) > 0 && len(characters) < most {
+		n := min(c.width(text), len(text))
+		if c.known(text[:n]) == "" {
 			characters = append(characters, text[:n])
 			selected = append(selected, fmt.Sprintf("convert(convert(x'%x' using %s) using utf8mb4)", text[:n], c.name))
 		}
+		text = text[n:]
 	}
 	rows, err := c.server.query(ctx, "select "+strings.Join(selected, ", "))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 // hides the rules of foreign keys from a user who may do no more than read.
 type definition struct {
 	hidden      bool // the user may not see it
+	versioned   bool // MariaDB keeps its history, and so logs a delete as an update
 	foreignKeys []foreignKey
 	jsonColumns []string // MariaDB's JSON is text with a check
 }
@@ -56,6 +57,8 @@ func (d *definition) parse(ts tokens, schema string) {
 		switch rest := ts[i:]; {
 		case rest.startWith("check", "(", "json_valid", "(") && rest.at(5).is(")") && rest.at(6).is(")"):
 			d.jsonColumns = append(d.jsonColumns, rest[4].text)
+		case rest.startWith("with", "system", "versioning"):
+			d.versioned = true
 		case rest.startWith("foreign", "key", "("):
 			d.foreignKeys = append(d.foreignKeys, parseForeignKey(ts.at(i-1).text, rest, schema))
 		}

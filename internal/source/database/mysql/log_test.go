@@ -13,7 +13,7 @@ import (
 
 func TestDrainGivesWholeTransactions(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *testserver.Database) {
-		db.Exec(t, "create table t (id int primary key, n int)", "create table other (id int)", "create table loose (id int) engine = MyISAM")
+		db.Exec(t, "create table t (id int primary key, n int) partition by hash (id) partitions 2", "create table other (id int)", "create table loose (id int) engine = MyISAM")
 		f := follow(t, db.URL, "t")
 		open := db.Session(t)
 		open.Exec(t, "begin", "insert into t values (9, 9)")
@@ -139,6 +139,21 @@ func TestCascadesAreNeverLost(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *testserver.Database) { testCascades(t, db, !isMaria(db) && logsCascades(t, db)) })
 }
 
+func TestCascadeFromAVersionedTable(t *testing.T) {
+	t.Parallel()
+	alone[testserver.MariaDB].Lock()
+	t.Cleanup(alone[testserver.MariaDB].Unlock)
+	db := testserver.Shared(t, testserver.MariaDB).Database(t)
+	db.Exec(t, "create table parent (id int primary key) with system versioning", "insert into parent values (1)",
+		"create table t (id int primary key, foreign key (id) references parent (id) on delete cascade)", "insert into t values (1)")
+	f := follow(t, db.URL, "t")
+	parent := describe(t, f.conn, "parent")
+	equal(t, "key", parent.Key, []string{"id"})
+	mentions(t, parent.NoLog, "system-versioned")
+	db.Exec(t, "delete from parent")
+	f.expect(t, "reset t")
+}
+
 func logsCascades(t *testing.T, db *testserver.Database) bool {
 	return fmt.Sprint(db.Query(t, "show variables like 'innodb_native_foreign_keys'")) == "[[innodb_native_foreign_keys OFF]]"
 }
@@ -160,6 +175,9 @@ func testCascades(t *testing.T, db *testserver.Database, logged bool) {
 	db.Exec(t, "update top set note = 1", "set foreign_key_checks = 0", "delete from top where id = 3")
 	f.expect(t)
 	g.expect(t)
+	db.Exec(t, "insert into middle values (2, 2)", "replace into top values (5, 2)")
+	f.drain(t)
+	g.expect(t, "+middle 2,2", choose("-middle 2,2", "reset middle"))
 	db.Exec(t, "update top set id = 7 where id = 1")
 	f.expect(t)
 	g.expect(t, choose("middle 1,1>1,7", "reset middle"))

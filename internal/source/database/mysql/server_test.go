@@ -59,7 +59,10 @@ func testSettings(t *testing.T, db *testserver.Database) {
 		db.Exec(t, findings[0].Mend)
 		equal(t, "findings after the mend", len(c.InspectLog(t.Context())), 0)
 	}
-	db.Exec(t, "create database unlogged", "create table unlogged.t (id int)")
+	db.Exec(t, "create database unlogged", "create table unlogged.t (id int primary key)",
+		"create table child (id int, foreign key (id) references unlogged.t (id) on delete cascade)")
+	defer db.Exec(t, "drop table child")
+	mentions(t, describe(t, c, "child").NoLog, "binlog_ignore_db")
 	mentions(t, describe(t, c, "unlogged.t").NoLog, "binlog_ignore_db")
 	mentions(t, connect(t, strings.TrimSuffix(db.URL, db.Name)+"unlogged").InspectLog(t.Context()), "binlog_ignore_db")
 }

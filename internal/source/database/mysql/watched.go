@@ -29,7 +29,7 @@ type interest struct {
 
 // updateCascade says that a change to a column changes a table unseen.
 type updateCascade struct {
-	column int // -1 if it is not known
+	column int // -1 for any
 	table  *database.Table
 }
 
@@ -64,6 +64,9 @@ func (l *changeLog) watchTables(ctx context.Context, tables []*database.Table) (
 			parent := w.add(cause.table, table)
 			if cause.column == "" {
 				parent.onDelete.add(table)
+				if known[cause.table].versioned {
+					parent.onUpdate = append(parent.onUpdate, updateCascade{-1, table})
+				}
 				continue
 			}
 			if columns[cause.table] == nil {

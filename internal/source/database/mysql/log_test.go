@@ -159,11 +159,11 @@ func logsCascades(t *testing.T, db *testserver.Database) bool {
 }
 
 func testCascades(t *testing.T, db *testserver.Database, logged bool) {
-	db.Exec(t, "create table top (note int, id int primary key)",
+	db.Exec(t, "create table top (note int, id int primary key, code int unique)",
 		"create table middle (id int primary key, top int, foreign key (top) references top (id) on delete cascade on update cascade)",
 		"create table leaf (id int primary key, middle int, foreign key (middle) references middle (id) on delete set null)",
 		"create table tree (id int primary key, up int, foreign key (up) references tree (id) on delete cascade)",
-		"insert into top values (0, 1), (0, 2), (0, 3)", "insert into middle values (1, 1)", "insert into leaf values (1, 1)",
+		"insert into top values (0, 1, 1), (0, 2, 2), (0, 3, 3)", "insert into middle values (1, 1)", "insert into leaf values (1, 1)",
 		"insert into tree values (1, null), (2, 1)")
 	f, g := follow(t, db.URL, "leaf", "tree"), follow(t, db.URL, "middle")
 	choose := func(shown, hidden string) string {
@@ -175,7 +175,7 @@ func testCascades(t *testing.T, db *testserver.Database, logged bool) {
 	db.Exec(t, "update top set note = 1", "set foreign_key_checks = 0", "delete from top where id = 3")
 	f.expect(t)
 	g.expect(t)
-	db.Exec(t, "insert into middle values (2, 2)", "replace into top values (5, 2)")
+	db.Exec(t, "insert into middle values (2, 2)", "replace into top values (0, 9, 2)")
 	f.drain(t)
 	g.expect(t, "+middle 2,2", choose("-middle 2,2", "reset middle"))
 	db.Exec(t, "update top set id = 7 where id = 1")

@@ -12,12 +12,19 @@ import (
 
 func at(table, fragment string) report.Target { return report.Target{Table: table, Fragment: fragment} }
 
+func waitsAmong(waits ...gate.Wait) gate.Dependents {
+	return func(stopped []report.Target, _ gate.Decisions) ([]gate.Wait, error) {
+		return slices.DeleteFunc(slices.Clone(waits), func(w gate.Wait) bool { return !slices.Contains(stopped, w.Parent) }), nil
+	}
+}
+
 func decide(t *testing.T, fragments []gate.Fragment, together bool, waits ...gate.Wait) gate.Decisions {
 	t.Helper()
-	decisions, err := gate.Decide(fragments, together, func(stopped []report.Target, _ gate.Decisions) ([]gate.Wait, error) {
-		return slices.DeleteFunc(slices.Clone(waits), func(w gate.Wait) bool { return !slices.Contains(stopped, w.Parent) }), nil
-	})
-	if err != nil {
+	for i := range fragments {
+		fragments[i].Together = together
+	}
+	decisions := gate.Decisions{}
+	if err := decisions.Decide(fragments, waitsAmong(waits...)); err != nil {
 		t.Fatal(err)
 	}
 	return decisions
@@ -81,12 +88,22 @@ func TestWaitingSpreads(t *testing.T) {
 	}
 }
 
-func TestNothingIsDecidedIfWaitsCannotBeFound(t *testing.T) {
+// Tables built by SQL are decided later. They wait for parents, but not for a tenant's other tables.
+func TestLaterFragmentsSeeEarlierDecisions(t *testing.T) {
+	student, child, other := at("student", "A"), at("child", "A"), at("other", "A")
+	decisions := decide(t, []gate.Fragment{{Target: student, Errors: 1}}, true)
+	err := decisions.Decide([]gate.Fragment{{Target: child}, {Target: other}}, waitsAmong(gate.Wait{Child: child, Parent: student}))
+	if err != nil || decisions[student].State != report.Held || decisions[child].State != report.Waiting || !decisions.Publishes(other) {
+		t.Fatalf("got %+v, %v", decisions, err)
+	}
+}
+
+func TestFailureToFindWaitsIsReturned(t *testing.T) {
 	failure := errors.New("out of memory")
-	decisions, err := gate.Decide([]gate.Fragment{{Errors: 1}}, false, func([]report.Target, gate.Decisions) ([]gate.Wait, error) {
+	err := gate.Decisions{}.Decide([]gate.Fragment{{Errors: 1}}, func([]report.Target, gate.Decisions) ([]gate.Wait, error) {
 		return nil, failure
 	})
-	if decisions != nil || !errors.Is(err, failure) {
-		t.Fatalf("got %v, %v", decisions, err)
+	if !errors.Is(err, failure) {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -89,6 +89,7 @@ linters:
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/source$
             - github.com/bulkhead/bulkhead/internal/staging
+            - github.com/bulkhead/bulkhead/internal/suggest
         staging:
           files: ["**/internal/staging/**", "!$test"]
           list-mode: lax

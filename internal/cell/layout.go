@@ -70,7 +70,7 @@ func (l *Layout) classify(format, used string) error {
 	l.swapsISO = strings.HasPrefix(used, "Ydm")
 	switch {
 	case !l.hasDate && (l.dateEnds > 0 || !l.hasTime):
-		return fmt.Errorf("the format %q spells neither a date nor a time; write it like %%d.%%m.%%Y or %%H:%%M", format)
+		return fmt.Errorf("the format %q spells neither a date nor a time; write it like %%d.%%m.%%Y or %%H:%%M, where %%m is the month and %%M the minute", format)
 	case has("I") && !has("p"):
 		return fmt.Errorf("the format %q has %%I without %%p; use %%H for the hours 0 to 23", format)
 	}

@@ -73,6 +73,10 @@ var (
 )
 
 func (r *reader) columnType(c *columnDraft, n *node) {
+	if name, kind, joined := strings.Cut(c.Name, ":"); joined && n.kind == scalar && n.text == "" {
+		r.errorf(c.At, "a space must follow the colon; write it like %s: %s", clip(name), clip(kind))
+		return
+	}
 	if n.kind == scalar && n.text == "" {
 		r.errorf(n.at, "column %s has no type; write it like %s: text", quote(c.Name), clip(c.Name))
 		return

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 )
@@ -31,12 +32,20 @@ func Load(path string) (*catalog.Catalog, error) {
 	}
 	at := catalog.Position{File: path}
 	if errors.Is(err, fs.ErrNotExist) {
+		if other := strings.TrimSuffix(path, ".yaml") + ".yml"; exists(other) {
+			return nil, catalog.Errorf(at, "there is no such configuration file; rename %s, or name it with -c", other)
+		}
 		return nil, catalog.Errorf(at, "there is no such configuration file; %s", howToGetOne)
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return nil, catalog.Errorf(at, "the configuration cannot be read (%v); %s", err, howToGetOne)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // Version tells one content of a configuration file from another.

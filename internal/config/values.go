@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/cell"
 )
 
 // The readers in this file return the zero value, or the fallback, for a node
@@ -183,6 +184,10 @@ func (r *reader) timeFormat(n *node) string {
 	format, ok := r.text(n)
 	if ok && !strings.Contains(format, "%") {
 		r.invalid(n, `write it in strptime's notation, like "%d.%m.%Y" for 31.01.2024`)
+		return ""
+	}
+	if _, err := cell.ParseLayout(format); ok && err != nil {
+		r.errorf(n.at, "%v", err)
 		return ""
 	}
 	return format

@@ -53,6 +53,7 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 			return err
 		}
 		sumUp(&load.Cycle, work.State(), delta)
+		load.Notices = append(load.Notices, tenantNotices(work.State(), delta, o.Fragments)...)
 		load.Cycle.Seconds = time.Since(began).Seconds()
 		if err := work.Commit(load.Cycle); err != nil {
 			return err

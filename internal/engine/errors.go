@@ -55,5 +55,14 @@ func CauseWithHint(err error) string {
 	return Cause(err)
 }
 
+// LockHolder names the process that has a file locked, as far as the engine can tell.
+func LockHolder(err error) string {
+	_, holder, _ := strings.Cut(Cause(err), "Conflicting lock is held in ")
+	if end := strings.Index(holder, ")"); end >= 0 {
+		return holder[:end+1]
+	}
+	return "another program"
+}
+
 // IsLocked reports whether a file could not be opened because another process has it.
 func IsLocked(err error) bool { return strings.Contains(err.Error(), "Could not set lock on file") }

@@ -27,6 +27,7 @@ type Fragment struct {
 
 	Keys       int64 // published, and neither retained nor approved for deletion
 	Deletes    int64 // those of Keys that are gone from the source
+	Approved   int64 // more that are gone, and whose deletion has been approved
 	MaxDeletes catalog.Limit
 }
 
@@ -119,8 +120,11 @@ func (f Fragment) alone() Decision {
 	}
 	if f.TooManyDeletes() {
 		holds = append(holds, report.HoldDeletes)
-		reasons = append(reasons, fmt.Sprintf("%d of %d published rows would be deleted, max_deletes %s",
-			f.Deletes, f.Keys, f.MaxDeletes))
+		reason := fmt.Sprintf("%d of %d published rows would be deleted, max_deletes %s", f.Deletes, f.Keys, f.MaxDeletes)
+		if f.Approved > 0 {
+			reason += fmt.Sprintf(" (apart from %s already approved)", count(f.Approved, "delete"))
+		}
+		reasons = append(reasons, reason)
 	}
 	switch {
 	case f.Failure != "":

@@ -4,7 +4,9 @@ package report
 type Check struct {
 	Tables []TableCheck `json:"tables"`
 	// Plan has the changes that the next load makes to the warehouse's tables.
-	Plan     []string `json:"plan"`
+	Plan []string `json:"plan"`
+	// Drops is set if some of them drop stored data, so that the load needs --allow-drop.
+	Drops    bool     `json:"drops"`
 	Warnings []string `json:"warnings"`
 	// Findings are about databases: their connections, privileges and settings.
 	Findings []Finding `json:"findings"`

@@ -101,8 +101,8 @@ func (s *Service) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case engine.IsLocked(err):
-		return fmt.Errorf("another program has the warehouse %s open; close it there, and run the command again (%s)",
-			s.Catalog().Warehouse, engine.Cause(err))
+		return fmt.Errorf("%s has the warehouse %s open; close it there, and run the command again",
+			engine.LockHolder(err), s.Catalog().Warehouse)
 	}
 	return fmt.Errorf("cannot open the warehouse %s: %s", s.Catalog().Warehouse, engine.Cause(err))
 }

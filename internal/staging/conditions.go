@@ -124,6 +124,10 @@ func conditionProblem(s *session, t *catalog.Table, sql string) string {
 		return ""
 	case strings.Contains(err.Error(), "subquery"):
 		return "a condition sees one row, and cannot hold a subquery; use references to compare with another table"
+	case strings.Contains(err.Error(), "aggregate"), strings.Contains(err.Error(), "window"):
+		return "a condition sees one row, and cannot use sum, count or their kin; check such a figure in a table with sql"
+	case strings.Contains(err.Error(), `syntax error at or near ")"`):
+		return "it is incomplete; write a whole condition, like amount > 0"
 	case strings.Contains(err.Error(), "volatile"):
 		return "it must give the same answer each time; leave out functions such as random()"
 	}

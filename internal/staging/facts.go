@@ -46,7 +46,7 @@ func (s Stage) Fragments() ([]gate.Fragment, error) {
 				Target: report.Target{Table: t.Name, Fragment: name}, Failure: failures[name],
 				Together: w.catalog.Together && t.Source != nil,
 				Rows:     f.Image.Rows, Errors: f.Image.Errors, SharedErrors: f.Losses.SharedErrors, Threshold: threshold,
-				Keys: f.Warehouse.keys(), Deletes: f.Losses.Deletes, MaxDeletes: t.MaxDeletes,
+				Keys: f.Warehouse.keys(), Deletes: f.Losses.Deletes, Approved: f.Warehouse.Approved, MaxDeletes: t.MaxDeletes,
 			})
 		}
 	}

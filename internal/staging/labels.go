@@ -12,7 +12,7 @@ import (
 // Numbers are cheaper than text to write, to compare and to skip blocks by.
 type label = int32
 
-// The labels that every store has. Label 0 is the empty list of rules.
+// The labels that every store has; the others are greater. Label 0 is the empty list of rules.
 const (
 	labelAll  label = 1
 	labelNone label = 2

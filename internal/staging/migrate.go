@@ -202,14 +202,19 @@ func (p *planner) noteRules(t *catalog.Table) {
 	if was.Types == nil {
 		return
 	}
+	// archived counts the appended rows that only the store still has.
+	archived := func() string {
+		gone := engine.Numbers(unitIDs(stored.units, func(u *unit) bool { return u.Gone }))
+		return counted(p.precious(t.Name, fmt.Sprintf("seen$ > 0 AND (unit$ IN (%s) OR marks$ & %d <> 0)", gone, markFormer)), "stored row")
+	}
+	if was.Appends && !is.Appends {
+		p.add(t.Name, "keep only those rows of "+t.Name+" that its source has now", archived(), func() {})
+	}
 	if !slices.Equal(was.Key, is.Key) {
 		var loses string
-		// Appended rows that only the store still has may replace each other under another key.
-		if was.Appends && len(is.Key) > 0 && !containsAll(is.Key, was.Key) {
-			gone := engine.Numbers(unitIDs(stored.units, func(u *unit) bool { return u.Gone }))
-			n := p.precious(t.Name, fmt.Sprintf("seen$ > 0 AND (unit$ IN (%s) OR marks$ & %d <> 0)", gone, markFormer))
-			if n > 0 {
-				loses = "any of " + counted(n, "stored row") + " from earlier files that then share a key"
+		if was.Appends && is.Appends && len(is.Key) > 0 && !containsAll(is.Key, was.Key) {
+			if rows := archived(); rows != "" {
+				loses = "any of " + rows + " from earlier files that then share a key"
 			}
 		}
 		p.add(t.Name, "judge every row of "+t.Name+" again, by its new key", loses, func() {})

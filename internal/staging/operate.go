@@ -84,8 +84,9 @@ func (s *Store) Approve(ctx context.Context, target report.Target) (approved int
 
 // Preview is what the next cycle would start from.
 type Preview struct {
-	Head     Moment
+	*State
 	Plan     []string                  // the changes that it would make to the stored tables
+	Drops    bool                      // some of them drop stored data
 	Requests map[string]source.Request // by table
 	Lineage  *lineage.Graph
 }
@@ -109,10 +110,11 @@ func (s *Store) Preview(ctx context.Context, cat *catalog.Catalog, now time.Time
 		}
 		se.fail(errors.Join(mistakes...))
 		se.exec("begin")
-		st := readState(se, unitRecord)
-		preview.Head = st.Head
+		st := readState(se, unitRecord, fragmentRecord)
+		preview.State = st
 		for _, m := range planMigrations(se, st, cat) {
 			preview.Plan = append(preview.Plan, m.String())
+			preview.Drops = preview.Drops || m.loses != ""
 		}
 		for _, t := range cat.Tables {
 			preview.Requests[t.Name] = requestOf(t, st.Table(t.Name), false)

@@ -11,6 +11,7 @@ import (
 type Delta struct {
 	Added, Removed int64
 	Changes        []report.StateChange
+	Emptied        []report.Target // fragments that lost their last row, and so leave the status
 }
 
 // publication is a table's part in Publish.
@@ -37,7 +38,7 @@ func (w *Work) Publish(decisions gate.Decisions) (Delta, error) {
 				w.forgetGoneUnits(t)
 			}
 		}
-		delta.Changes = append(delta.Changes, w.record(t, decisions)...)
+		w.record(t, decisions, &delta)
 	}
 	return delta, w.err
 }
@@ -164,18 +165,22 @@ func (w *Work) dismiss(p *publication) (removed int64) {
 	return removed
 }
 
-// record stores the decisions for a table's fragments, and returns the changes of state.
-func (w *Work) record(t *table, decisions gate.Decisions) (changes []report.StateChange) {
+// record stores the decisions for a table's fragments, and notes what is new in them.
+func (w *Work) record(t *table, decisions gate.Decisions, delta *Delta) {
 	readAll := t.intake.listed && t.intake.parts == nil
 	for _, name := range t.stored.FragmentNames() {
 		f, key := t.stored.Fragments[name], recordKey{fragmentRecord, t.Name, name}
 		target := report.Target{Table: t.Name, Fragment: name}
 		d, gated := decisions[target]
 		if gated && d.State != f.State && (f.State != "" || d.State != report.Published) {
-			changes = append(changes, report.StateChange{Target: target, State: d.State, Reason: d.Reason})
+			delta.Changes = append(delta.Changes, report.StateChange{Target: target, State: d.State, Reason: d.Reason})
 		}
 		switch {
 		case f.empty() && d.State != report.Failed:
+			// Only a fragment that had rows was gated.
+			if gated && name != catalog.None && !t.rejudge && t.Source != nil {
+				delta.Emptied = append(delta.Emptied, target)
+			}
 			delete(t.stored.Fragments, name)
 			w.state.remove(key)
 			continue
@@ -191,5 +196,4 @@ func (w *Work) record(t *table, decisions gate.Decisions) (changes []report.Stat
 	if readAll {
 		t.stored.Read = w.now
 	}
-	return changes
 }

@@ -93,7 +93,8 @@ func fragmentSQL(r rules, labels *labels) string {
 	switch shared := r.Shared; {
 	case len(shared.By) > 0:
 		name := joinColumns(shared.By, " || '/' || ", func(_ int, c string) string { return c + "::VARCHAR" })
-		return fmt.Sprintf("coalesce(bulkhead_label(%s), %d)", name, labelNone)
+		// Every tenant may read (all), so no value leads there.
+		return fmt.Sprintf("greatest(bulkhead_label(%s), %d)", name, labelNone)
 	case len(shared.Cases) > 0:
 		sql := fmt.Sprintf("CASE WHEN %s <> 1 THEN %d", trueCases(shared.Cases), labelNone)
 		for _, c := range shared.Cases {

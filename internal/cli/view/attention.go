@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
@@ -17,28 +18,22 @@ const (
 	indent     = "         " // as wide as the longest state, and a gap
 )
 
-// entry is one or more fragments of a table that are unpublished for the same kind of reason.
-type entry struct {
-	table     string
-	fragments []report.Fragment
+// entry is some fragments that are unpublished for the same kind of reason, of one table or of one tenant.
+type entry []placed
+
+type placed struct {
+	table string
+	report.Fragment
 }
 
 func (p Page) attention(s report.Status, o StatusOptions) {
 	entries := unpublished(s)
+	var rest tally
 	if len(entries) > maxEntries && !o.All {
-		entries = merge(entries)
+		entries, rest = shorten(merge(entries))
 	}
-	for i, e := range entries {
+	for _, e := range entries {
 		p.Linef("")
-		if i == maxEntries && !o.All {
-			var rest tally
-			for _, e := range entries[i:] {
-				rest.add(e.fragments)
-			}
-			p.Linef("And %s more (%s): %s", Number(rest.fragments), p.stateCounts(rest.states),
-				p.Command(append(filtered("status", o.Table, o.Fragment), "--all")...))
-			return
-		}
 		next := p.explain(e)
 		if o.DryRun {
 			continue
@@ -46,6 +41,10 @@ func (p Page) attention(s report.Status, o StatusOptions) {
 		for _, step := range next {
 			p.Linef("%s%s: %s", indent, step.purpose, p.Command(step.words...))
 		}
+	}
+	if rest.fragments > 0 {
+		p.Linef("\nAnd %s more (%s): %s", Number(rest.fragments), p.stateCounts(rest.states),
+			p.Command(append(filtered("status", o.Table, o.Fragment), "--all")...))
 	}
 }
 
@@ -56,7 +55,7 @@ func unpublished(s report.Status) []entry {
 		for _, t := range s.Tables {
 			for _, f := range t.Fragments {
 				if f.State == state {
-					entries = append(entries, entry{t.Table, []report.Fragment{f}})
+					entries = append(entries, entry{{t.Table, f}})
 				}
 			}
 		}
@@ -64,24 +63,72 @@ func unpublished(s report.Status) []entry {
 	return entries
 }
 
-func merge(entries []entry) []entry {
-	var merged []entry
+// merge joins each entry to those with the same trouble: in its table or, if they are more, of its tenant.
+func merge(entries []entry) (merged []entry) {
+	type group struct{ table, tenant, trouble string }
+	groups := func(e entry) (ofTable, ofTenant group) {
+		return group{table: e[0].table, trouble: e.trouble()}, group{tenant: e[0].Fragment.Fragment, trouble: e.trouble()}
+	}
+	sizes, at := map[group]int{}, map[group]int{}
 	for _, e := range entries {
-		i := slices.IndexFunc(merged, func(m entry) bool { return m.table == e.table && m.hold() == e.hold() })
-		if i < 0 {
-			merged = append(merged, e)
+		ofTable, ofTenant := groups(e)
+		sizes[ofTable]++
+		sizes[ofTenant]++
+	}
+	for _, e := range entries {
+		g, ofTenant := groups(e)
+		if sizes[ofTenant] > sizes[g] {
+			g = ofTenant
+		}
+		if i, ok := at[g]; ok {
+			merged[i] = append(merged[i], e...)
 		} else {
-			merged[i].fragments = append(merged[i].fragments, e.fragments...)
+			at[g], merged = len(merged), append(merged, e)
 		}
 	}
 	return merged
 }
 
+// shorten keeps maxEntries entries, taking from each state in turn so that none crowds the others out.
+func shorten(entries []entry) (kept []entry, rest tally) {
+	allowed, have := map[report.State]int{}, map[report.State]int{}
+	for _, e := range entries {
+		have[e[0].State]++
+	}
+	for turn, room := 0, min(maxEntries, len(entries)); room > 0; turn++ {
+		if state := states[turn%len(states)]; allowed[state] < have[state] {
+			allowed[state]++
+			room--
+		}
+	}
+	for _, e := range entries {
+		if allowed[e[0].State]--; allowed[e[0].State] >= 0 {
+			kept = append(kept, e)
+			continue
+		}
+		for _, f := range e {
+			rest.add([]report.Fragment{f.Fragment})
+		}
+	}
+	return kept, rest
+}
+
 func (e entry) hold() report.Hold {
-	if holds := e.fragments[0].Holds; len(holds) > 0 {
+	if holds := e[0].Holds; len(holds) > 0 {
 		return holds[0]
 	}
 	return ""
+}
+
+// trouble tells kinds of reason apart, and failed reads by the first words after their file's name.
+func (e entry) trouble() string {
+	if e.hold() != report.HoldRead {
+		return string(e.hold())
+	}
+	words := slices.DeleteFunc(strings.Fields(e[0].Reason), func(word string) bool {
+		return strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) || word == e[0].Fragment.Fragment
+	})
+	return strings.Join(words[:min(len(words), 4)], " ")
 }
 
 // step is a command to run next.
@@ -92,30 +139,36 @@ type step struct {
 
 // explain writes an entry, and returns what to do about it.
 func (p Page) explain(e entry) []step {
-	f := e.fragments[0]
+	table, f := e[0].table, e[0].Fragment
 	label := p.state(f.State, string(f.State)) + indent[len(f.State):]
-	if len(e.fragments) == 1 {
-		p.Linef("%s%s: %s", label, p.Paint(tty.Bold, name(e.table)+" "+name(f.Fragment)), message(f.Reason))
+	if len(e) == 1 {
+		p.Linef("%s%s: %s", label, p.Paint(tty.Bold, name(table)+" "+name(f.Fragment)), message(f.Reason))
 		p.rules(e)
 		p.Linef("%s%s", indent, readersSee(f))
-		return nextSteps(e.table, f)
+		return nextSteps(table, f)
 	}
-	names := make([]string, len(e.fragments))
-	for i, f := range e.fragments {
-		names[i] = name(f.Fragment)
+	title, tenant := name(table)+", "+Count(len(e), "fragment"), ""
+	if e[1].table != table {
+		title, table, tenant = name(f.Fragment)+", "+Count(len(e), "table"), "", f.Fragment
 	}
-	p.Linef("%s%s: %s", label, p.Paint(tty.Bold, name(e.table)+", "+Count(len(names), "fragment")), some(names, 6))
+	names := make([]string, len(e))
+	for i, member := range e {
+		if names[i] = name(member.Fragment.Fragment); table == "" {
+			names[i] = name(member.table)
+		}
+	}
+	p.Linef("%s%s: %s", label, p.Paint(tty.Bold, title), some(names, 6))
 	p.Linef("%sFor example, %s: %s", indent, names[0], message(f.Reason))
 	p.rules(e)
 	if e.hold() == report.HoldErrors {
-		return []step{{"See the causes", filtered("errors", e.table, "")}}
+		return []step{{"See the causes", filtered("errors", table, tenant)}}
 	}
-	return []step{{"See each", append(filtered("status", e.table, ""), "--all")}}
+	return []step{{"See each", append(filtered("status", table, tenant), "--all")}}
 }
 
 func (p Page) rules(e entry) {
 	var sums []report.RuleCount
-	for _, f := range e.fragments {
+	for _, f := range e {
 		for _, r := range f.Rules {
 			if i := slices.IndexFunc(sums, func(s report.RuleCount) bool { return s.Rule == r.Rule }); i >= 0 {
 				sums[i].Rows += r.Rows

@@ -51,6 +51,10 @@ func (p Page) Check(c report.Check, all bool) {
 		p.Linef("\n%s. A load would go on with the other tenants and tables.", p.Paint(tty.Red, Count(total, "problem")))
 		return
 	}
+	if c.Drops {
+		p.Linef("\n%s. Undo the edit, or run %s", p.Paint(tty.Yellow, "The next load would drop stored data"), p.Command("load", "--allow-drop"))
+		return
+	}
 	p.Linef("\n%s. To judge the rows without publishing: %s", p.Paint(tty.Green, "No problems"), p.Command("load", "--dry-run"))
 }
 

@@ -99,7 +99,11 @@ func dependents(counts []causes.Count, object string) string {
 	for i, c := range counts {
 		parts[i], total = Count(c.Rows, name(c.Name)+" row"), total+c.Rows
 	}
-	return some(parts, 3) + pick(total, " depends on ", " depend on ") + object
+	const most = 3
+	if len(parts) > most+1 {
+		parts = append(parts[:most], "and rows of "+Count(len(parts)-most, "more table"))
+	}
+	return strings.Join(parts, ", ") + pick(total, " depends on ", " depend on ") + object
 }
 
 func (p Page) place(row report.ErrorRow) string {

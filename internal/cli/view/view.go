@@ -68,8 +68,8 @@ const (
 )
 
 func name(text string) string {
-	if text == "" {
-		return `""`
+	if text == "" || strings.TrimSpace(text) != text {
+		return `"` + tty.Clip(text, nameWidth) + `"`
 	}
 	return tty.Clip(text, nameWidth)
 }

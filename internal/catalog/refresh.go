@@ -152,16 +152,19 @@ func (p Policy) String() string {
 	return strings.Join(given, ", ")
 }
 
-// MarshalJSON writes an object of the settings that are given, as Get spells them.
-func (p Policy) MarshalJSON() ([]byte, error) {
+// Settings has those that are given, as Get spells them.
+func (p Policy) Settings() map[string]string {
 	given := map[string]string{}
 	for _, name := range PolicySettings {
 		if value := p.Get(name); value != "" {
 			given[name] = value
 		}
 	}
-	return json.Marshal(given)
+	return given
 }
+
+// MarshalJSON writes an object of the Settings.
+func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(p.Settings()) }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (p *Policy) UnmarshalJSON(data []byte) error {

@@ -86,7 +86,10 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	context.AfterFunc(s.stopping, func() { time.AfterFunc(o.drain, abort) })
 
 	// Health comes last, so that it answers only when all else does.
-	if err = s.startCommands(&watcher{service: svc, path: path, log: s.log, seen: loaded}); err == nil {
+	if err = s.startRefresh(); err == nil {
+		err = s.startCommands(&watcher{service: svc, path: path, log: s.log, seen: loaded})
+	}
+	if err == nil {
 		err = s.startHealth(o.http)
 	}
 	if err != nil {

@@ -15,8 +15,13 @@ var refreshKeys = keys{
 }
 
 // refresh reads when a table is loaded, and how its changes are measured.
-func (r *reader) refresh(t *catalog.Table, n *node) {
-	f := r.fields(n, refreshKeys)
+func (r *reader) refresh(t *tableDraft) {
+	f := r.fields(t.fields.get("refresh"), refreshKeys)
+	// A table with SQL is loaded with those that it reads, and can only have them loaded sooner.
+	every := 15 * time.Minute
+	if t.fields.get("sql") != nil {
+		every = catalog.Off
+	}
 	t.Measure = r.expression(f.get("measure"))
 	t.Refresh = catalog.Refresh{
 		Policy: catalog.Policy{
@@ -24,7 +29,7 @@ func (r *reader) refresh(t *catalog.Table, n *node) {
 			OnBudget: catalog.OnBudget(r.choice(f.get("on_budget"), "continue", "cancel", "fail")),
 			Since:    catalog.Since(r.choice(f.get("since"), "last_read", "last_run")),
 		},
-		Every:         r.positiveDuration(f.get("every"), 15*time.Minute),
+		Every:         r.positiveDuration(f.get("every"), every),
 		DemandChanges: r.number(f.get("demand_changes"), 1000),
 		DemandQueries: r.count(f.get("demand_queries"), 1, 10),
 		DemandWindow:  r.positiveDuration(f.get("demand_window"), 5*time.Minute),

@@ -45,7 +45,7 @@ func (r *reader) table(e entry) *tableDraft {
 		History:  r.boolean(f.get("history")),
 		At:       e.key.at,
 	}}
-	r.refresh(t.Table, f.get("refresh"))
+	r.refresh(t)
 	r.columns(t)
 	r.key(t)
 	if f.get("sql") != nil {

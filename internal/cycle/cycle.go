@@ -20,6 +20,7 @@ type Options struct {
 	DryRun            bool
 	Full              bool      // read every file and judge every row again
 	AllowDrop         bool      // an edit of the configuration may drop stored data
+	Unattended        bool      // nobody asked for it, so files in flight are left for later
 	Now               time.Time // zero is the clock
 	Progress          func(report.Progress)
 }
@@ -28,7 +29,12 @@ type Options struct {
 type Sources func(*catalog.Source) source.Provider
 
 // Run runs a cycle. After an error, readers see what they saw before.
-func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sources Sources, o Options) (load report.Load, err error) {
+func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sources Sources, o Options) (report.Load, error) {
+	return run(ctx, store, cat, sources, o, nil)
+}
+
+// run takes what it can from a look ahead, if there was one.
+func run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sources Sources, o Options, look *Look) (load report.Load, err error) {
 	began := time.Now()
 	if o.Now.IsZero() {
 		o.Now = began
@@ -38,7 +44,7 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 		load = report.Load{Cycle: report.Cycle{Cycle: int64(work.Now().Cycle), At: work.Now().At, Changes: []report.StateChange{}}}
 
 		steps := plan(cat, work.Lineage(), o.Tables, o.Fragments)
-		if err := read(ctx, work, steps, sources, o, &load); err != nil {
+		if err := read(ctx, work, steps, sources, o, look, &load); err != nil {
 			return err
 		}
 
@@ -59,6 +65,9 @@ func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, source
 			return err
 		}
 
+		if !o.DryRun && look != nil {
+			look.Ledger = work.Ledger()
+		}
 		if !o.DryRun {
 			load.Notices = append(load.Notices, acknowledge(ctx, work, cat, steps, sources)...)
 		}

@@ -73,6 +73,14 @@ func plan(cat *catalog.Catalog, graph *lineage.Graph, tables, fragments []string
 	return childrenFirst(steps)
 }
 
+// Reach returns the tables of sources that a cycle with these options reads.
+func Reach(cat *catalog.Catalog, graph *lineage.Graph, o Options) (tables []*catalog.Table) {
+	for _, c := range slices.Concat(plan(cat, graph, o.Tables, o.Fragments)...) {
+		tables = append(tables, c.table)
+	}
+	return tables
+}
+
 // childrenFirst puts each step after those that refer to it, unless they form a
 // loop, so that no row that was read can refer to one that came too late to be.
 func childrenFirst(steps []step) (ordered []step) {

@@ -2,23 +2,25 @@ package cycle
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/lineage"
 	"github.com/bulkhead/bulkhead/internal/report"
+	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/staging"
 )
 
 // Probe asks how far the named tables are behind their sources. A table with SQL stands for those that it reads.
-func Probe(ctx context.Context, cat *catalog.Catalog, sources Sources, preview staging.Preview, tables []string) []report.Probe {
+func Probe(cat *catalog.Catalog, preview staging.Preview, tables []string, ask func(source.Request) (source.Probe, error)) []report.Probe {
 	probes := []report.Probe{}
 	for _, t := range cat.Tables {
 		if t.Source == nil || len(tables) > 0 && !feeds(preview.Lineage, t, cat, tables) {
 			continue
 		}
 		probe := report.Probe{Table: t.Name, Measure: t.Measure.SQL}
-		switch answer, err := sources(t.Source).Probe(ctx, preview.Requests[t.Name]); {
+		switch answer, err := ask(preview.Requests[t.Name]); {
 		case err != nil:
 			probe.Problem = err.Error()
 		case answer.Known:
@@ -27,6 +29,30 @@ func Probe(ctx context.Context, cat *catalog.Catalog, sources Sources, preview s
 		probes = append(probes, probe)
 	}
 	return probes
+}
+
+// Weigh counts the rows that a load would read from a table's changed files, and stops once it has enough.
+func Weigh(ctx context.Context, folders source.Provider, request source.Request, enough float64) (rows float64) {
+	batch := source.NewBatch(request.Table)
+	for _, u := range changed(folders.List(ctx, source.ForLook, []source.Request{request})[0]) {
+		if u.Open == nil || rows >= enough {
+			continue
+		}
+		// The file's end stops the count as a fault does, which is for a load to report.
+		_ = source.Guard(func() error {
+			reader, err := u.Open(ctx)
+			if err != nil {
+				return err
+			}
+			for err == nil && rows < enough {
+				if err = reader.Next(batch); err == nil {
+					rows += float64(batch.Len)
+				}
+			}
+			return errors.Join(err, reader.Close())
+		})
+	}
+	return rows
 }
 
 // feeds reports whether t is one of the named tables, or is read by one.

@@ -11,24 +11,27 @@ import (
 )
 
 // read brings what has changed at the sources into staging.
-func read(ctx context.Context, work *staging.Work, steps []step, sources Sources, o Options, load *report.Load) error {
-	mode := source.ForLoad
-	if o.DryRun {
-		mode = source.ForLook
-	}
+func read(ctx context.Context, work *staging.Work, steps []step, sources Sources, o Options, look *Look, load *report.Load) (err error) {
+	var late []step
 	for _, s := range steps {
-		requests := make([]source.Request, len(s))
-		for i, c := range s {
-			requests[i] = work.Request(c.table)
-			requests[i].Parts = c.parts
+		requests := s.requests(work.Request, o)
+		var listings []source.Listing
+		if look != nil {
+			listings = look.listings(s, requests, late)
 		}
-		o.report(report.Progress{Stage: report.Reading, Table: s[0].table.Name})
-		listings := sources(s.source()).List(ctx, mode, requests)
-		// An interrupt must not pass for a failure of the source.
-		if err := ctx.Err(); err != nil {
-			return err
+		anew := listings == nil
+		if anew {
+			if listings, err = s.list(ctx, sources, requests, o); err != nil {
+				return err
+			}
 		}
 		for i, c := range s {
+			if look != nil && anew {
+				look.sights[c.table].request, look.sights[c.table].listing = requests[i], listings[i]
+			}
+			if (anew || s.source().HasFolder()) && len(changed(listings[i])) > 0 {
+				late = append(late, s)
+			}
 			intake, err := work.Read(c.table, listings[i], c.parts, o.report)
 			if err != nil {
 				return err
@@ -43,6 +46,27 @@ func read(ctx context.Context, work *staging.Work, steps []step, sources Sources
 		}
 	}
 	return nil
+}
+
+func (s step) requests(known func(*catalog.Table) source.Request, o Options) []source.Request {
+	requests := make([]source.Request, len(s))
+	for i, c := range s {
+		r := known(c.table)
+		r.Parts, r.Unattended, r.Full = c.parts, o.Unattended, r.Full || o.Full
+		requests[i] = r
+	}
+	return requests
+}
+
+func (s step) list(ctx context.Context, sources Sources, requests []source.Request, o Options) ([]source.Listing, error) {
+	mode := source.ForLoad
+	if o.DryRun {
+		mode = source.ForLook
+	}
+	o.report(report.Progress{Stage: report.Reading, Table: s[0].table.Name})
+	listings := sources(s.source()).List(ctx, mode, requests)
+	// An interrupt must not pass for a failure of the source.
+	return listings, ctx.Err()
 }
 
 // acknowledge tells the sources that were read what is now stored. A failure loses

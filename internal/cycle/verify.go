@@ -43,7 +43,7 @@ func Verify(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sou
 		for i, t := range tables {
 			stored[i] = work.Digest(t)
 		}
-		if err := read(ctx, work, plan(cat, work.Lineage(), v.Tables, v.Fragments), sources, o, new(report.Load)); err != nil {
+		if err := read(ctx, work, plan(cat, work.Lineage(), v.Tables, v.Fragments), sources, o, nil, new(report.Load)); err != nil {
 			return err
 		}
 		if _, err := judgeAndGate(work, o, new(report.Load)); err != nil {

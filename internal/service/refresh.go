@@ -2,14 +2,96 @@ package service
 
 import (
 	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/refresh"
+	"github.com/bulkhead/bulkhead/internal/staging"
 )
 
+// savePace is how often the registry of queries is stored.
+const savePace = 5 * time.Second
+
+// StartRefresh makes the service keep track of freshness, and log its cycles. Without a call, it starts silently when first needed.
+func (s *Service) StartRefresh(ctx context.Context, log *slog.Logger) (*refresh.Refresher, error) {
+	if r := s.refresher.Load(); r != nil {
+		return r, nil
+	}
+	registry, err := s.queries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = s.inWriter(ctx, soon(), false, func(store *staging.Store) error {
+		if s.refresher.Load() != nil {
+			return nil
+		}
+		ledger, err := store.Ledger(ctx, s.Catalog())
+		if err == nil {
+			s.ledger.Store(ledger)
+			s.refresher.Store(refresh.New(s.project(ledger), &s.turns, registry, log))
+		}
+		return err
+	})
+	return s.refresher.Load(), err
+}
+
+var silent = slog.New(slog.DiscardHandler)
+
 // Refresh stalls a query for as long as its policy says. The query takes its snapshot afterwards.
-func (s *Service) Refresh(ctx context.Context, _ refresh.Query) (refresh.Outcome, error) {
-	return refresh.Outcome{Decision: refresh.Fresh}, ctx.Err()
+func (s *Service) Refresh(ctx context.Context, q refresh.Query) (refresh.Outcome, error) {
+	r, err := s.StartRefresh(ctx, silent)
+	if err != nil {
+		return refresh.Outcome{}, err
+	}
+	return r.Refresh(ctx, q)
+}
+
+// AsksFreshness reports whether Refresh could ever stall a query. It is false until a query has been refreshed.
+func (s *Service) AsksFreshness(q refresh.Query) bool {
+	r := s.refresher.Load()
+	return r != nil && r.Asks(q)
 }
 
 // Completed notes that a query has sent its last row.
-func (s *Service) Completed(refresh.Query) {}
+func (s *Service) Completed(q refresh.Query) {
+	if registry := s.registry.Load(); registry != nil {
+		registry.Completed(q)
+	}
+}
+
+// Schedule runs the regular loads and those on demand until stopping ends. Then it waits for the
+// cycle that is running, unless aborting ends. It calls loaded once every table has had its first load.
+func (s *Service) Schedule(stopping, aborting context.Context, log *slog.Logger, loaded func()) error {
+	r, err := s.StartRefresh(aborting, log)
+	if err != nil {
+		return err
+	}
+	var scheduler sync.WaitGroup
+	scheduler.Go(func() { r.Schedule(stopping, loaded) })
+	ticker := time.NewTicker(savePace)
+	defer ticker.Stop()
+	for stopping.Err() == nil {
+		select {
+		case <-stopping.Done():
+		case <-ticker.C:
+			if err := s.saveQueries(aborting); err != nil {
+				log.Error("the registry of queries was not stored", "error", err.Error())
+			}
+		}
+	}
+	scheduler.Wait()
+	if err := s.inWriter(aborting, soon(), false, func(*staging.Store) error { return nil }); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// closeRefresh stops the loads that nobody waits for, and stores the registry.
+func (s *Service) closeRefresh() error {
+	if r := s.refresher.Load(); r != nil {
+		r.Close()
+	}
+	return s.saveQueries(context.Background())
+}

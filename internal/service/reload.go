@@ -23,11 +23,22 @@ func (s *Service) Reload(ctx context.Context, cat *catalog.Catalog) error {
 	case cat.MemoryLimit != old.MemoryLimit:
 		return catalog.Errorf(at, "memory_limit cannot change while serve runs; stop it, and start it again")
 	}
-	return s.write(ctx, true, func(store *staging.Store) error {
+	if !s.options.Write {
+		return errReadOnly
+	}
+	return s.inWriter(ctx, soon(), true, func(store *staging.Store) error {
 		if _, err := store.Preview(ctx, cat, time.Now()); err != nil {
 			return err
 		}
+		if r := s.refresher.Load(); r != nil {
+			ledger, err := store.Ledger(ctx, cat)
+			if err != nil {
+				return err
+			}
+			s.ledger.Store(ledger)
+			r.Configure(s.project(ledger))
+		}
 		s.catalog.Store(cat)
-		return s.closeProviders()
+		return s.closeIdleProviders()
 	})
 }

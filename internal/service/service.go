@@ -13,7 +13,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
-	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/refresh"
 	"github.com/bulkhead/bulkhead/internal/staging"
 )
 
@@ -29,13 +29,19 @@ type Options struct {
 
 // Service is an open project. Readers may call it beside each other and beside a writer; writers queue.
 type Service struct {
-	catalog atomic.Pointer[catalog.Catalog] // it changes only while writing is held
+	catalog atomic.Pointer[catalog.Catalog] // it changes only in the writer's turn
 	options Options
 	lock    *lock
 
-	// writing is held by whatever changes the warehouse or calls a provider.
-	writing   sync.Mutex
-	providers map[*catalog.Source]source.Provider
+	// turns are taken at sources, to call their providers, and then at the writer, to change the warehouse.
+	turns     refresh.Turns
+	providing sync.Mutex
+	providers map[string]provider // by the turn in which each is used
+
+	// These are nil until they are needed. The ledger comes with the refresher, and changes only in the writer's turn.
+	refresher atomic.Pointer[refresh.Refresher]
+	ledger    atomic.Pointer[staging.Ledger]
+	registry  atomic.Pointer[refresh.Registry]
 
 	opening sync.Mutex
 	stored  *staging.Store // nil until the warehouse file is there
@@ -53,7 +59,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, o Options) (*Service, error
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: o, lock: lock, providers: map[*catalog.Source]source.Provider{}}
+	s := &Service{options: o, lock: lock, providers: map[string]provider{}}
 	s.catalog.Store(cat)
 	return s, nil
 }
@@ -63,7 +69,7 @@ func (s *Service) Catalog() *catalog.Catalog { return s.catalog.Load() }
 
 // Close releases the warehouse, after every call has returned.
 func (s *Service) Close() error {
-	errs := []error{s.closeProviders()}
+	errs := []error{s.closeRefresh(), s.closeIdleProviders()}
 	for _, store := range []*staging.Store{s.stored, s.empty} {
 		if store != nil {
 			errs = append(errs, store.Close())
@@ -107,16 +113,40 @@ func (s *Service) explain(ctx context.Context, err error) error {
 	return fmt.Errorf("cannot open the warehouse %s: %s", s.Catalog().Warehouse, engine.Cause(err))
 }
 
+var errReadOnly = errors.New("the project is open for reading only")
+
+// soon is the deadline of what a user has asked for.
+func soon() refresh.Deadline {
+	deadline := time.Now().Add(5 * time.Second)
+	return func() time.Time { return deadline }
+}
+
 // write runs a change, after those before it.
 func (s *Service) write(ctx context.Context, create bool, change func(*staging.Store) error) error {
 	if !s.options.Write {
-		return errors.New("the project is open for reading only")
+		return errReadOnly
 	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	return s.inWriter(ctx, soon(), create, func(store *staging.Store) error {
+		if err := change(store); err != nil || s.ledger.Load() == nil {
+			return err
+		}
+		ledger, err := store.Ledger(context.WithoutCancel(ctx), s.Catalog())
+		if err == nil {
+			s.ledger.Store(ledger)
+		}
+		return err
+	})
+}
+
+func (s *Service) inWriter(ctx context.Context, deadline refresh.Deadline, create bool, use func(*staging.Store) error) error {
+	release, err := s.turns.Take(ctx, deadline, "writer")
+	if err != nil {
+		return err
+	}
+	defer release()
 	store, err := s.store(ctx, create)
 	if err != nil {
 		return err
 	}
-	return change(store)
+	return use(store)
 }

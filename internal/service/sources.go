@@ -9,6 +9,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/cycle"
+	"github.com/bulkhead/bulkhead/internal/refresh"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/source/providers"
@@ -16,47 +17,100 @@ import (
 	"github.com/bulkhead/bulkhead/internal/suggest"
 )
 
-func (s *Service) provider(of *catalog.Source) source.Provider {
-	if s.providers[of] == nil {
-		s.providers[of] = providers.New(s.Catalog(), of)
-	}
-	return s.providers[of]
+// provider is a source's, under one configuration.
+type provider struct {
+	source.Provider
+	catalog *catalog.Catalog
 }
 
-func (s *Service) closeProviders() error {
-	var errs []error
-	for _, p := range s.providers {
-		errs = append(errs, p.Close())
+// provider returns the one for a turn that the caller has.
+func (s *Service) provider(cat *catalog.Catalog, of *catalog.Source, turn string) source.Provider {
+	s.providing.Lock()
+	defer s.providing.Unlock()
+	if old, ok := s.providers[turn]; old.catalog != cat {
+		if ok {
+			_ = old.Close() // it has only temporary files
+		}
+		s.providers[turn] = provider{providers.New(cat, of), cat}
 	}
-	clear(s.providers)
-	return errors.Join(errs...)
+	return s.providers[turn].Provider
 }
 
-// withPreview runs use, which may call providers, on what the next cycle would start from.
-func (s *Service) withPreview(ctx context.Context, use func(staging.Preview) error) error {
-	if err := s.Catalog().Unconnectable; err != nil {
+func (s *Service) sources(cat *catalog.Catalog) cycle.Sources {
+	return func(of *catalog.Source) source.Provider { return s.provider(cat, of, refresh.SourceTurn(of)) }
+}
+
+// closeIdleProviders waits for no source. One that is in use is replaced when it is next needed.
+func (s *Service) closeIdleProviders() (err error) {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.providing.Lock()
+	defer s.providing.Unlock()
+	for turn, p := range s.providers {
+		if release, busy := s.turns.Take(now, nil, turn); busy == nil {
+			err = errors.Join(err, p.Close())
+			delete(s.providers, turn)
+			release()
+		}
+	}
+	return err
+}
+
+// withSources runs use in its turn at some sources.
+func (s *Service) withSources(ctx context.Context, sources []*catalog.Source, use func() error) error {
+	turns := make([]string, len(sources))
+	for i, of := range sources {
+		turns[i] = refresh.SourceTurn(of)
+	}
+	release, err := s.turns.Take(ctx, soon(), turns...)
+	if err != nil {
 		return err
 	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	defer release()
+	return use()
+}
+
+// preview is what the next cycle would start from.
+func (s *Service) preview(ctx context.Context, cat *catalog.Catalog) (staging.Preview, error) {
+	if err := cat.Unconnectable; err != nil {
+		return staging.Preview{}, err
+	}
 	store, err := s.store(ctx, false)
 	if err != nil {
-		return err
+		return staging.Preview{}, err
 	}
-	preview, err := store.Preview(ctx, s.Catalog(), time.Now())
-	if err != nil {
-		return err
-	}
-	return use(preview)
+	return store.Preview(ctx, cat, time.Now())
 }
 
-// Check looks at the configuration's SQL and reads every source through. It changes nothing.
+// Check looks at the configuration's SQL and reads every source through. It changes nothing, and so takes no turns.
 func (s *Service) Check(ctx context.Context) (check report.Check, err error) {
-	err = s.withPreview(ctx, func(preview staging.Preview) (err error) {
-		check, err = cycle.Rehearse(ctx, s.Catalog(), s.provider, preview)
-		return err
-	})
+	cat := s.Catalog()
+	preview, err := s.preview(ctx, cat)
+	if err != nil {
+		return check, err
+	}
+	own := map[*catalog.Source]source.Provider{}
+	for _, of := range cat.Sources {
+		own[of] = providers.New(cat, of)
+	}
+	check, err = cycle.Rehearse(ctx, cat, func(of *catalog.Source) source.Provider { return own[of] }, preview)
+	for _, p := range own {
+		err = errors.Join(err, p.Close())
+	}
 	return check, err
+}
+
+// writeFrom runs a change that reads sources, in its turn at all of them.
+func (s *Service) writeFrom(ctx context.Context, create bool, change func(*staging.Store, *catalog.Catalog) error) error {
+	cat := s.Catalog()
+	return s.withSources(ctx, cat.Sources, func() error {
+		return s.write(ctx, create, func(store *staging.Store) error {
+			if s.Catalog() != cat {
+				return errReloaded
+			}
+			return change(store, cat)
+		})
+	})
 }
 
 // VerifyOptions say what to compare.
@@ -68,8 +122,8 @@ func (s *Service) Verify(ctx context.Context, o VerifyOptions) (result report.Ve
 	if err := cmp.Or(s.checkTables(o.Tables), s.Catalog().Unconnectable); err != nil {
 		return result, err
 	}
-	err = s.write(ctx, false, func(store *staging.Store) (err error) {
-		result, err = cycle.Verify(ctx, store, s.Catalog(), s.provider, o)
+	err = s.writeFrom(ctx, false, func(store *staging.Store, cat *catalog.Catalog) (err error) {
+		result, err = cycle.Verify(ctx, store, cat, s.sources(cat), o)
 		return err
 	})
 	return result, err
@@ -80,28 +134,40 @@ func (s *Service) Probe(ctx context.Context, tables []string) (probes []report.P
 	if err := s.checkTables(tables); err != nil {
 		return nil, err
 	}
-	err = s.withPreview(ctx, func(preview staging.Preview) error {
-		probes = cycle.Probe(ctx, s.Catalog(), s.provider, preview, tables)
-		return ctx.Err()
+	cat := s.Catalog()
+	preview, err := s.preview(ctx, cat)
+	if err != nil {
+		return nil, err
+	}
+	probes = cycle.Probe(cat, preview, tables, func(request source.Request) (probe source.Probe, err error) {
+		of := request.Table.Source
+		err = s.withSources(ctx, []*catalog.Source{of}, func() (err error) {
+			probe, err = s.sources(cat)(of).Probe(ctx, request)
+			return err
+		})
+		return probe, err
 	})
-	return probes, err
+	return probes, ctx.Err()
 }
 
 // Detach removes what loads have made at a source, and says what that was.
 func (s *Service) Detach(ctx context.Context, name string) (removed []string, err error) {
 	var names []string
-	for _, of := range s.Catalog().Sources {
-		if names = append(names, of.Name); of.Name != name {
+	cat := s.Catalog()
+	for _, of := range cat.Sources {
+		switch names = append(names, of.Name); {
+		case of.Name != name:
 			continue
+		case !s.options.Write:
+			return nil, errReadOnly
+		case cat.Unconnectable != nil:
+			return nil, cat.Unconnectable
 		}
-		err = s.Catalog().Unconnectable
-		if err == nil {
-			err = s.write(ctx, false, func(*staging.Store) (err error) {
-				removed, err = s.provider(of).Detach(ctx)
-				return err
-			})
-		}
+		err = s.withSources(ctx, []*catalog.Source{of}, func() (err error) {
+			removed, err = s.sources(cat)(of).Detach(ctx)
+			return err
+		})
 		return removed, err
 	}
-	return nil, &UsageError{fmt.Sprintf("%s has no source %q%s", s.Catalog().File, name, suggest.Tail(name, names))}
+	return nil, &UsageError{fmt.Sprintf("%s has no source %q%s", cat.File, name, suggest.Tail(name, names))}
 }

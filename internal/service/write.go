@@ -7,6 +7,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/cycle"
+	"github.com/bulkhead/bulkhead/internal/refresh"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/staging"
 	"github.com/bulkhead/bulkhead/internal/suggest"
@@ -23,14 +24,42 @@ func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, er
 	if err := s.Catalog().Unconnectable; err != nil {
 		return load, err
 	}
-	err = s.write(ctx, !o.DryRun, func(store *staging.Store) (err error) {
-		load, err = cycle.Run(ctx, store, s.Catalog(), s.provider, o)
-		return err
-	})
+	for err = errReloaded; errors.Is(err, errReloaded); {
+		if r := s.refresher.Load(); r != nil {
+			load, err = s.loadAhead(ctx, r, o)
+			continue
+		}
+		err = s.writeFrom(ctx, !o.DryRun, func(store *staging.Store, cat *catalog.Catalog) (err error) {
+			load, err = cycle.Run(ctx, store, cat, s.sources(cat), o)
+			return err
+		})
+	}
 	if drop := (*staging.DropError)(nil); errors.As(err, &drop) {
 		return load, &UsageError{drop.Error()}
 	}
 	return load, err
+}
+
+// loadAhead lists the sources before it takes the writer, which queries may be waiting for, and tells the refresher.
+func (s *Service) loadAhead(ctx context.Context, r *refresh.Refresher, o LoadOptions) (report.Load, error) {
+	p := s.project(s.ledger.Load())
+	release, err := s.turns.Take(ctx, soon(), refresh.LoadTurns(cycle.Reach(p.catalog, p.lineage, o))...)
+	if err != nil {
+		return report.Load{}, err
+	}
+	defer release()
+	look, err := p.look(ctx, o)
+	if err != nil {
+		return report.Load{}, err
+	}
+	result, err := p.run(ctx, look, nil, soon(), o.DryRun)
+	if err != nil {
+		return report.Load{}, err
+	}
+	if !o.DryRun {
+		r.Loaded(p.catalog, result)
+	}
+	return *result.Load, nil
 }
 
 func (s *Service) checkTables(names []string) error {

@@ -1,0 +1,128 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/cycle"
+	"github.com/bulkhead/bulkhead/internal/lineage"
+	"github.com/bulkhead/bulkhead/internal/refresh"
+	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/staging"
+)
+
+// errReloaded ends work that began under another configuration.
+var errReloaded = errors.New("the configuration was reloaded meanwhile; run the command again")
+
+// project is the service under one configuration, as the refresher sees it.
+type project struct {
+	service *Service
+	catalog *catalog.Catalog
+	lineage *lineage.Graph
+}
+
+func (s *Service) project(ledger *staging.Ledger) project {
+	return project{s, ledger.Catalog, ledger.Lineage}
+}
+
+func (p project) Catalog() *catalog.Catalog { return p.catalog }
+
+func (p project) Inputs(t *catalog.Table) (tables []*catalog.Table) {
+	for _, in := range p.lineage.Inputs(t) {
+		tables = append(tables, in.Table)
+	}
+	return tables
+}
+
+// Reach has every table if they wait for each other, as one that is not read cannot hold the others back.
+func (p project) Reach(t *catalog.Table) []*catalog.Table {
+	if p.catalog.Together {
+		return cycle.Reach(p.catalog, p.lineage, cycle.Options{})
+	}
+	return cycle.Reach(p.catalog, p.lineage, cycle.Options{Tables: []string{t.Name}})
+}
+
+// ledger returns what has been read so far. For a source whose turn the caller has, that stays true.
+func (p project) ledger() (*staging.Ledger, error) {
+	ledger := p.service.ledger.Load()
+	switch {
+	case !p.service.options.Write:
+		return nil, errReadOnly
+	case ledger.Catalog != p.catalog:
+		return nil, errReloaded
+	}
+	return ledger, p.catalog.Unconnectable
+}
+
+func (p project) Probe(ctx context.Context, t *catalog.Table, enough float64) (probe source.Probe, toRead float64, err error) {
+	ledger, err := p.ledger()
+	if err != nil {
+		return probe, 0, err
+	}
+	provider, request := p.service.provider(p.catalog, t.Source, refresh.ProbeTurn(t)), ledger.Request(t)
+	probe, err = provider.Probe(ctx, request)
+	switch {
+	// One tenant's database must not keep the others from being read.
+	case err != nil && slices.ContainsFunc(t.Source.Tenants, func(t catalog.Tenant) bool { return t.Database != "" }):
+		return source.Probe{}, 0, nil
+	case err == nil && !probe.Known && enough > 0 && !t.Source.HasDatabase():
+		toRead = cycle.Weigh(ctx, provider, request, enough)
+	}
+	return probe, toRead, err
+}
+
+// Load runs no cycle if the sources have no news.
+func (p project) Load(ctx context.Context, order refresh.Order) (refresh.Result, error) {
+	look, err := p.look(ctx, cycle.Options{Tables: order.Tables, Fragments: order.Block, Unattended: order.Unattended})
+	if err != nil {
+		return refresh.Result{}, err
+	}
+	if look.Idle() {
+		return refresh.Result{Reads: readsOf(ctx, look)}, nil
+	}
+	if blocks := look.Blocks(order.Bytes); order.Block == nil && blocks != nil {
+		result, err := p.run(ctx, look, blocks[0], order.Deadline, false)
+		result.Rest = blocks[1:]
+		return result, err
+	}
+	return p.run(ctx, look, nil, order.Deadline, false)
+}
+
+func (p project) look(ctx context.Context, o cycle.Options) (*cycle.Look, error) {
+	ledger, err := p.ledger()
+	if err != nil {
+		return nil, err
+	}
+	return cycle.LookAhead(ctx, ledger, p.service.sources(p.catalog), o)
+}
+
+// run takes the writer for the cycle that follows a look.
+func (p project) run(ctx context.Context, look *cycle.Look, block []string, deadline refresh.Deadline, dry bool) (result refresh.Result, err error) {
+	s, before := p.service, look.Ledger
+	err = s.inWriter(ctx, deadline, !dry, func(store *staging.Store) error {
+		if s.Catalog() != p.catalog {
+			return errReloaded
+		}
+		load, err := look.Run(ctx, store, block)
+		if look.Ledger != before {
+			s.ledger.Store(look.Ledger)
+		}
+		if err == nil {
+			result.Load = &load
+		}
+		return err
+	})
+	if err == nil && !dry {
+		result.Reads = readsOf(ctx, look)
+	}
+	return result, err
+}
+
+func readsOf(ctx context.Context, look *cycle.Look) (reads []refresh.Read) {
+	for _, read := range look.Reads(ctx) {
+		reads = append(reads, refresh.Read(read))
+	}
+	return reads
+}

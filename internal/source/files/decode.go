@@ -61,7 +61,9 @@ func (o *opener) open(ctx context.Context) (d decoding, err error) {
 	case d.format == catalog.FormatParquet:
 		d.Decoder, err = parquet.Open(ctx, content, size, o.fields)
 	default:
-		d.Decoder, err = workbook.Open(content, size, workbook.Options{Fields: o.fields, Sheet: o.settings.Sheet, HeaderRow: o.settings.HeaderRow, Table: o.table})
+		d.Decoder, err = workbook.Open(content, size, workbook.Options{
+			Fields: o.fields, Sheet: o.settings.Sheet, HeaderRow: o.settings.HeaderRow, Table: o.table, DateFormat: o.settings.DateFormat,
+		})
 	}
 	return d, err
 }

@@ -56,12 +56,41 @@ func TestJSONThatFails(t *testing.T) {
 		"[{\"id\": 1,\n\"town\": a}]":                "line 2 is not valid JSON",
 		"[" + row + "] x":                            "the end of the file",
 		`[{"id": 1, "twon": "a"}]`:                   `is it "twon"?`,
+		`{"error": "denied", "details": []}`:         "missing",
+		`{"id": 1, "tags": []}`:                      "missing",
+		`{"rows": [[1, "a"]], "warnings": []}`:       "missing",
 		`{"error": "denied"}`:                        "missing",
 		`{"a": [` + row + `], "b": [` + row + "]}\n": `"a" and "b"`,
 	} {
 		d := newDrop(t, "t.json", towns)
 		d.write("t.json", content)
 		d.mustFail(word)
+	}
+}
+
+func TestWhichArrayHoldsTheRows(t *testing.T) {
+	d := newDrop(t, "t.json", "id integer, town text")
+	d.Name, d.Column("town").Optional = "city", true
+	for _, content := range []string{`{"cities": [], "errors": []}`, `{"count": 0, "data": [], "errors": []}`} {
+		d.write("t.json", content)
+		d.mustLoad()
+	}
+	d.write("t.json", `{"open": [{"id": 1, "town": "a"}], "closed": [{"id": 2}]}`)
+	d.mustFail(`"open" and "closed"`)
+}
+
+func TestANumberCutOutByAnExprKeepsTheFilesDecimalMark(t *testing.T) {
+	for _, c := range []struct{ expr, cell, want string }{
+		{"replace(x, ' EUR', '')", "1.200 EUR", "1200.000"},
+		{"replace(x, ' EUR', '')", "1,250 EUR", "1.250"},
+		{"translate(x, '()', '-')", "(1.200)", "-1200.000"},
+		{"replace(x, ',', '.')", "1,250", "1.250"},
+		{"x::decimal(9,3)", "1.200", "1.200"},
+	} {
+		d := newDrop(t, "t.csv", "id integer, fee decimal(9,3)")
+		d.Settings.Decimal, d.Column("fee").Expr.SQL = ",", c.expr
+		d.write("t.csv", "id;x\n1;"+c.cell+"\n")
+		d.mustLoad("2:1|" + c.want)
 	}
 }
 
@@ -113,6 +142,8 @@ func TestWorkbookCells(t *testing.T) {
 		{"", "date", `<c s="1"><v>1</v></c>`, "1900-01-01"},
 		{"", "date", `<c><v>45322</v></c>`, "2024-01-31"},
 		{"", "date", `<c><v>20240131</v></c>`, "2024-01-31"},
+		{"", "date", `<c><v>202401</v></c>`, "!202401"},
+		{"", "text", `<c t="str"><v>_xD83D__xDE00__x0021_</v></c>`, "😀!"},
 		{"", "date", `<c><v>2024</v></c>`, "!2024"},
 		{"", "date", `<c s="1"><v>45322.5</v></c>`, "!2024-01-31 12:00:00"},
 		{"", "timestamp", `<c s="3"><v>45322.395833333328</v></c>`, "2024-01-31 09:30:00"},
@@ -137,6 +168,20 @@ func TestWorkbookCells(t *testing.T) {
 		d.write("t.xlsx", workbook(t, c.properties, textRow("id", "v")+"<row><c><v>1</v></c>"+c.cell+"</row>"))
 		d.mustLoad("2:1|" + c.want)
 	}
+}
+
+func TestWorkbookDatesInDigits(t *testing.T) {
+	d := newDrop(t, "t.xlsx", "a date, b date, c date")
+	d.Column("a").Format, d.Settings.DateFormat = "%Y%m", "%y%j"
+	d.write("t.xlsx", workbook(t, "", textRow("a", "b", "c")+`<row><c><v>202401</v></c><c><v>24032</v></c><c s="1"><v>45322</v></c></row>`))
+	d.mustLoad("2:2024-01-01|2024-02-01|2024-01-31")
+}
+
+func TestWorkbookWhoseSheetsShareAPart(t *testing.T) {
+	d := newDrop(t, "t.xlsx", towns)
+	more := strings.Repeat(`<sheet name="S" sheetId="1" r:id="S1"/>`, 100)
+	d.write("t.xlsx", workbook(t, "/><sheets>"+more+"</sheets><calcPr", strings.Repeat("<row/>", 200_000)))
+	d.mustFail("1000 times")
 }
 
 func TestWorkbookLayout(t *testing.T) {

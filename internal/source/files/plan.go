@@ -77,9 +77,9 @@ func newPlan(ctx context.Context, table *catalog.Table) (*plan, error) {
 
 func fieldOf(c *catalog.Column) record.Field {
 	if len(c.From) > 0 {
-		return record.Field{Names: c.From, Exact: true, Optional: c.Optional, Type: c.Type}
+		return record.Field{Names: c.From, Exact: true, Optional: c.Optional, Type: c.Type, Format: c.Format}
 	}
-	return record.Field{Names: []string{c.Name}, Optional: c.Optional, Type: c.Type}
+	return record.Field{Names: []string{c.Name}, Optional: c.Optional, Type: c.Type, Format: c.Format}
 }
 
 // resolve finds what a name in an expression stands for. A column of the file

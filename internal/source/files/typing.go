@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"slices"
 	"unicode/utf8"
 
@@ -74,6 +75,7 @@ func (r *reader) compute(b *record.Block) error {
 	if err := r.plan.program.Run(r.ctx, b, inputs, len(r.plan.fields.List)); err != nil {
 		return err
 	}
+	r.classifyResults(b)
 	for row := range b.Len {
 		if b.IsBroken(row) {
 			b.Blank(row)
@@ -86,6 +88,35 @@ func (r *reader) compute(b *record.Block) error {
 		}
 	}
 	return nil
+}
+
+// classifyResults decides how the text that expressions give is read. A number that
+// was only cut out of a cell, as from "1.200 EUR", is still in the file's
+// spelling, and so is one with a comma. All else is spelled as SQL spells it.
+func (r *reader) classifyResults(b *record.Block) {
+	for i, column := range r.unit.source.table.Columns {
+		if r.plan.columns[i] < len(r.plan.fields.List) {
+			continue
+		}
+		usual, _ := cell.Readings(column.Type.Kind)
+		results := b.Field(r.plan.columns[i])
+		for row, c := range results {
+			if c.Kind == record.Text && (usual != cell.Point || !r.isSpelledByFile(b, row, b.At(c.Span))) {
+				results[row].Kind = record.Native
+			}
+		}
+	}
+}
+
+func (r *reader) isSpelledByFile(b *record.Block, row int, number []byte) bool {
+	number = bytes.Trim(number, "+- ")
+	return bytes.IndexByte(number, ',') >= 0 || slices.ContainsFunc(r.plan.inputs, func(in input) bool {
+		if in.field < 0 {
+			return false
+		}
+		c := b.Field(in.field)[row]
+		return c.Kind == record.Text && bytes.Contains(b.At(c.Span), number)
+	})
 }
 
 // pathValue is the value that a file's path gives to a column.

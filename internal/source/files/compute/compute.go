@@ -64,7 +64,8 @@ type Expression struct {
 	Blob      bool   // its result is for a blob column
 }
 
-// guarded is SQL that gives null if the expression fails, "" if it is null, and else "=" and its text.
+// guarded is SQL that gives null if the expression fails, "" if it is null, and
+// else its text, after ' if its type is text and after = if it is another.
 func (e Expression) guarded() string {
 	value := "(\n" + e.SQL + "\n)"
 	switch {
@@ -74,7 +75,8 @@ func (e Expression) guarded() string {
 		value = fmt.Sprintf(`CASE typeof(%[1]s) WHEN 'BLOB' THEN '\x' || hex(CAST(%[1]s AS BLOB)) ELSE CAST(%[1]s AS VARCHAR) END`, value)
 	}
 	// The engine moves what two expressions share out of their TRY, but never out of a CASE.
-	return "CASE WHEN " + engine.Ident(rowColumn) + " >= 0 THEN TRY(coalesce('=' || CAST(" + value + " AS VARCHAR), '')) END"
+	return fmt.Sprintf(`CASE WHEN %s >= 0 THEN TRY(coalesce(if(typeof(%[2]s) = 'VARCHAR', '''', '=') || CAST(%[2]s AS VARCHAR), '')) END`,
+		engine.Ident(rowColumn), value)
 }
 
 // Program is a table's expressions.
@@ -208,15 +210,17 @@ func store(rows *sql.Rows, b *record.Block, first, fields int) error {
 			return err
 		}
 		for i, result := range results {
-			switch text, hasValue := strings.CutPrefix(result.String, "="); {
-			case len(text) > record.MaxBytes || len(b.Bytes) > mostBytes:
+			switch text := result.String; {
+			case len(text)-1 > record.MaxBytes || len(b.Bytes) > mostBytes:
 				return record.TooLong(fmt.Sprintf("what an expression makes of line %d", b.Lines[row]))
 			case !result.Valid:
 				b.Set(first+i, int(row), "", record.Failed)
-			case hasValue:
-				b.Set(first+i, int(row), text, record.Native)
-			default:
+			case text == "":
 				b.Set(first+i, int(row), "", record.Null)
+			case text[0] == '=':
+				b.Set(first+i, int(row), text[1:], record.Native)
+			default:
+				b.Set(first+i, int(row), text[1:], record.Text)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/source/files/record"
@@ -16,9 +17,13 @@ const wrapperDepth = 3
 type candidate struct {
 	key    string
 	offset int64
-	score  int // fields that its first object has
+	score  int  // fields that its first object has
+	enough bool // they include all that are required
 	empty  bool
 }
+
+// usualKeys are what an array of rows is called when it is not named after its table.
+var usualKeys = []string{"data", "rows", "items", "records", "results", "entries", "values", "value", "content", "elements", "list"}
 
 // probe goes through a file's first object, to find out whether it is a row or
 // wraps the rows. It sets the shape, and returns the offset of a wrapped array.
@@ -41,6 +46,10 @@ func (d *Decoder) probe() (offset int64, err error) {
 		return 0, nil
 	}
 	own, enough := d.score(keys)
+	// An empty array deletes every row, so the "details": [] of an error message must not pass for one.
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
+		return c.empty && !d.isNamed(c) && !slices.Contains(usualKeys, record.Key(c.key))
+	})
 	best := d.best(candidates)
 	switch {
 	case len(best) == 0, enough && own >= best[0].score, own > best[0].score && !best[0].empty:
@@ -53,12 +62,25 @@ func (d *Decoder) probe() (offset int64, err error) {
 	return best[0].offset, nil
 }
 
-// best keeps the candidates that are named after the table, or else those with the highest score.
+// isNamed reports whether an array is named after the table, in the singular or the plural.
+func (d *Decoder) isNamed(c candidate) bool {
+	plural := func(one, many string) bool {
+		return many == one+"s" || many == one+"es" || many == strings.TrimSuffix(one, "y")+"ies"
+	}
+	key, table := record.Key(c.key), record.Key(d.Table)
+	return key == table || plural(table, key) || plural(key, table)
+}
+
+// best keeps the candidate that is named after the table, or else those with
+// all the required fields, or else those with the highest score.
 func (d *Decoder) best(candidates []candidate) []candidate {
-	var named, top []candidate
+	var named, fitting, top []candidate
 	for _, c := range candidates {
-		if key := record.Key(c.key); key == record.Key(d.Table) || key == record.Key(d.Table)+"s" {
+		if d.isNamed(c) {
 			named = append(named, c)
+		}
+		if c.enough {
+			fitting = append(fitting, c)
 		}
 		if len(top) == 0 || c.score > top[0].score {
 			top = []candidate{c}
@@ -68,6 +90,9 @@ func (d *Decoder) best(candidates []candidate) []candidate {
 	}
 	if len(named) == 1 {
 		return named
+	}
+	if len(fitting) > 0 {
+		return fitting
 	}
 	if filled := slices.DeleteFunc(slices.Clone(top), func(c candidate) bool { return c.empty }); len(filled) > 0 {
 		return filled
@@ -164,7 +189,7 @@ func (d *Decoder) consider(key string, candidates *[]candidate) error {
 			return err
 		}
 		if json.Valid(first) {
-			found.score, _ = d.score(keysOf(first))
+			found.score, found.enough = d.score(keysOf(first))
 		}
 	}
 	if found.empty || c == '{' {

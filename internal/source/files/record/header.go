@@ -24,6 +24,7 @@ type Field struct {
 	// Sparse lets a format without a header never mention the field.
 	Sparse bool
 	Type   catalog.Type
+	Format string // of its dates, if its column gives one
 	UsedBy string // the expression that needs it, if no column does
 }
 

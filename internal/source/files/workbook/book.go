@@ -80,6 +80,13 @@ func openBook(from io.ReaderAt, size int64) (*book, error) {
 	if err := b.readOutline(main, inner); err != nil {
 		return nil, err
 	}
+	// Many sheets may name one part, and each is searched for a header.
+	var searched uint64
+	for _, s := range b.sheets {
+		if searched += s.part.UncompressedSize64; searched > record.Large && searched/record.MaxExpansion > uint64(size) {
+			return nil, record.ErrExpands
+		}
+	}
 	if part := inner["sharedStrings"]; part != nil {
 		if b.strings, err = readStrings(part); err != nil {
 			return nil, damaged(err)

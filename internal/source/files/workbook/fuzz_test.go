@@ -26,7 +26,7 @@ func FuzzSheet(f *testing.F) {
 				return
 			}
 			for i, c := range row.cells {
-				if row.number <= last || i > 0 && c.column <= row.cells[i-1].column || b.spell(c, catalog.Timestamp) == "" {
+				if row.number <= last || i > 0 && c.column <= row.cells[i-1].column || b.spell(c, catalog.Timestamp, false) == "" {
 					t.Fatalf("after row %d came %+v", last, row)
 				}
 			}

@@ -2,6 +2,7 @@ package workbook
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -69,23 +70,28 @@ func customFormat(code string) (f numberFormat) {
 	return f
 }
 
-// Serial numbers count days. The first that is taken for a date without a
-// date's format falls in 1927, so that a year or a count is never taken for one.
+// Serial numbers count days. Without a date's format, only those from 1927 to 2173
+// and the very last are taken for dates, so that 2024 or 202401 never is.
 const (
 	firstBareSerial = 10_000
+	lastBareSerial  = 99_999
 	lastSerial      = 2_958_465 // 9999-12-31
 )
 
-// spell gives a number's text as the spreadsheet means it, for a column of some kind.
-func (b *book) spell(c sheetCell, kind catalog.Kind) string {
+// digitsOnly matches a format like %y%m%d, whose dates a spreadsheet takes for plain numbers.
+var digitsOnly = regexp.MustCompile(`^(%[YymdjHMS])+$`)
+
+// spell gives a number's text as the spreadsheet means it, for a column of some
+// kind. If its dates are written in digits alone, no plain number is a serial.
+func (b *book) spell(c sheetCell, kind catalog.Kind, inDigits bool) string {
 	n, err := strconv.ParseFloat(c.value, 64)
 	if err != nil {
 		return c.value
 	}
 	f := b.format(c.style)
-	if !f.date && !f.clock {
+	if !f.date && !f.clock && !inDigits {
 		isDay := kind == catalog.Date || kind == catalog.Timestamp || kind == catalog.TimestampTZ
-		f.date, f.clock = isDay && n >= firstBareSerial, kind == catalog.Time && n < 1
+		f.date, f.clock = isDay && (n >= firstBareSerial && n < lastBareSerial+1 || n == lastSerial), kind == catalog.Time && n < 1
 	}
 	if (f.date || f.clock) && n >= 0 && n < lastSerial+1 {
 		return b.spellSerial(n, f, kind)

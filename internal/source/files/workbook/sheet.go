@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/xuri/excelize/v2"
 
@@ -96,7 +97,7 @@ func (t *tokens) read(element string, c *content) error {
 	}
 }
 
-var escaped = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
+var escaped = regexp.MustCompile(`(?:_x[0-9A-Fa-f]{4}_)+`)
 
 // unescape restores the characters that XML cannot hold, which a workbook writes like _x000D_.
 func unescape(value []byte) string {
@@ -104,9 +105,13 @@ func unescape(value []byte) string {
 	if !strings.Contains(text, "_x") {
 		return text
 	}
-	return escaped.ReplaceAllStringFunc(text, func(code string) string {
-		n, _ := strconv.ParseUint(code[2:6], 16, 16)
-		return string(rune(n))
+	return escaped.ReplaceAllStringFunc(text, func(codes string) string {
+		var units []uint16
+		for ; codes != ""; codes = codes[len("_x0000_"):] {
+			n, _ := strconv.ParseUint(codes[2:6], 16, 16)
+			units = append(units, uint16(n))
+		}
+		return string(utf16.Decode(units))
 	})
 }
 

@@ -6,6 +6,7 @@
 package workbook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,26 +16,29 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/source/files/record"
 )
 
 // Options say what is known of a workbook before it is read.
 type Options struct {
-	Fields    *record.Fields
-	Sheet     string // empty to detect it
-	HeaderRow int    // 0 to detect it
-	Table     string // the name that picks one of several sheets
+	Fields     *record.Fields
+	Sheet      string // empty to detect it
+	HeaderRow  int    // 0 to detect it
+	Table      string // the name that picks one of several sheets
+	DateFormat string // for the fields that have no format
 }
 
 // Decoder reads one sheet.
 type Decoder struct {
-	book    *book
-	fields  []record.Field
-	table   *table
-	takers  [][]int // for each column under the header, its fields
-	spare   []sheetCell
-	budget  int64 // bytes of text that may yet be given
-	summary record.Summary
+	book     *book
+	fields   []record.Field
+	inDigits []bool // for each field, whether its dates are written in digits alone
+	table    *table
+	takers   [][]int // for each column under the header, its fields
+	spare    []sheetCell
+	budget   int64 // bytes of text that may yet be given
+	summary  record.Summary
 }
 
 // table is a sheet whose header has been looked for.
@@ -53,6 +57,9 @@ type table struct {
 func Open(from io.ReaderAt, size int64, o Options) (_ *Decoder, err error) {
 	defer survive(&err)
 	d := &Decoder{fields: o.Fields.List, budget: max(record.Large, size*record.MaxExpansion)}
+	for _, f := range d.fields {
+		d.inDigits = append(d.inDigits, digitsOnly.MatchString(cmp.Or(f.Format, o.DateFormat)) && (f.Format != "" || f.Type.Kind != catalog.Time))
+	}
 	if d.book, err = openBook(from, size); err != nil {
 		return nil, err
 	}
@@ -199,7 +206,7 @@ func (d *Decoder) add(b *record.Block, row sheetRow) {
 			case textValue:
 				b.Set(f, i, c.value, record.Text)
 			case numberValue:
-				b.Set(f, i, d.book.spell(c, d.fields[f].Type.Kind), record.Native)
+				b.Set(f, i, d.book.spell(c, d.fields[f].Type.Kind, d.inDigits[f]), record.Native)
 			case typedValue:
 				b.Set(f, i, c.value, record.Native)
 			case errorValue:

@@ -230,6 +230,7 @@ func (d *detector) conclude(ctx context.Context) (findings, error) {
 		}
 		f.settled[i] = r
 		f.note(c, r, certain)
+		f.notices = append(f.notices, d.noticeThinProof(c, r)...)
 		again = again || c.proofs[1-side(r)]+c.guessed[1-side(r)] > 0
 	}
 	if again {
@@ -259,6 +260,18 @@ func (f *findings) note(c *detection, r cell.Reading, certain bool) {
 	if kind := c.column.Type.Kind; certain && kind != catalog.Integer && kind != catalog.Bigint {
 		f.learnt[name] = readingNames[r]
 	}
+}
+
+// noticeThinProof warns where a few values, which may be slips, overturn the usual reading of more.
+func (d *detector) noticeThinProof(c *detection, r cell.Reading) []string {
+	proofs, doubts := c.proofs[1], c.guessed[0]+c.guessed[1]
+	overturned := r == cell.Comma && d.pointIsUsual() || r == cell.MonthFirst && !c.undotted
+	if !overturned || proofs == 0 || proofs >= doubts {
+		return nil
+	}
+	setting, value := c.setting(r)
+	return []string{fmt.Sprintf("in the column %s, %d values like %s on line %d were read with %s %q, which only %d of the others prove; if that is wrong, set %[5]s",
+		c.column.Name, doubts, record.Quote(c.example), c.line, setting, value, proofs)}
 }
 
 // setting returns the setting that would give the column a reading.

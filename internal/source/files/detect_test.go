@@ -91,3 +91,13 @@ func TestOneLateByteSettlesTheEncoding(t *testing.T) {
 	mustEqual(t, []string{result.Rows[50_000].String(), result.Detected["encoding"]}, "2|Café", "windows-1252")
 	mustMention(t, strings.Join(result.Notices, ""), "encoding")
 }
+
+func TestAFewValuesThatOverturnTheUsualReadingAreReported(t *testing.T) {
+	d := newDrop(t, "t.csv", "id integer, kg decimal(9,3)")
+	d.write("t.csv", "id,kg\n1,1.250\n2,2.500\n3,\"3,5\"\n")
+	result := d.mustLoad("2:1|1250.000", "3:2|2500.000", "4:3|3.500")
+	if len(result.Notices) != 1 {
+		t.Fatalf("got the notices %q, want one", result.Notices)
+	}
+	mustMention(t, result.Notices[0], `2 values like "1.250" on line 2`, "only 1", "set decimal")
+}

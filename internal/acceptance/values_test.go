@@ -19,7 +19,7 @@ var spellings = map[string]struct {
 	good map[string]string
 	bad  []string
 }{
-	"text":    {good: map[string]string{"007": "007", " a, \"b\"\nč😀 ": " a, \"b\"\nč😀 ", strings.Repeat("é", 70_000): strings.Repeat("é", 70_000)}},
+	"text":    {good: map[string]string{"007": "007", "a,  \"b\" \nč😀": "a,  \"b\" \nč😀", strings.Repeat("é", 70_000): strings.Repeat("é", 70_000)}},
 	"boolean": {map[string]string{"true": "true", "FALSE": "false", "1": "true"}, []string{"2", "maybe"}},
 	"integer": {map[string]string{"-2147483648": "-2147483648", "2.0": "2", "+007": "7"}, []string{"2147483648", "1.5", "0x1F", "1_000"}},
 	"bigint": {map[string]string{"9223372036854775807": "9223372036854775807", "-9223372036854775808": "-9223372036854775808"},

@@ -43,3 +43,17 @@ func TestErrorNeverMovesIntoAll(t *testing.T) {
 	p.load()
 	p.same("errors", errorLines(p.errors(report.ErrorFilter{})), []string{"sale (none): sale.csv:3 [not_null:n] against=[]"})
 }
+
+func TestErrorIsListedOnceAfterItsFileIsRenamed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, sales)
+	p.write("sale.csv", "id,n", "1,1")
+	p.load()
+	// The published row keeps the old name in use.
+	p.write("sale.csv", "id,n", "1,x")
+	p.load()
+	p.remove("sale.csv")
+	p.write("sale2.csv", "id,n", "1,x")
+	p.load()
+	p.same("errors", errorLines(p.errors(report.ErrorFilter{})), []string{"sale (all): sale2.csv:2 [type:n] against=[]"})
+}

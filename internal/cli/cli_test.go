@@ -49,9 +49,7 @@ func loadedProject(t *testing.T) *catalog.Catalog {
 
 func holdForWriting(t *testing.T, cat *catalog.Catalog) *service.Service {
 	t.Helper()
-	ctx, cancel := context.WithCancel(t.Context())
-	t.Cleanup(cancel)
-	svc, err := service.Open(ctx, cat, service.Options{Write: true, OnWait: cancel})
+	svc, err := service.Open(t.Context(), cat, service.Options{Write: true, OnWait: func(time.Duration) error { return context.Canceled }})
 	if err != nil {
 		t.Errorf("the project is not free: %v", err)
 		return nil

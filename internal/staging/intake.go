@@ -19,7 +19,7 @@ type intake struct {
 	inserted   int64
 	missing    []int64 // image rows that their files no longer have
 	deleted    []int64 // image rows whose going a log told of
-	respelled  []int64 // rows that were read again, in a unit that was not read whole
+	respelled  []int64 // rows that were read again, and whose old spellings do not go with their unit's
 	returned   []int64 // warehouse rows that their files have again
 	moved      []int64 // rows that are now in another file
 	movedTo    []int32
@@ -46,7 +46,7 @@ func (in *intake) compare(base *baseline, readings []*reading, units map[int32]s
 			}
 			continue
 		}
-		if partial[row.claim] {
+		if partial[row.claim] || unitOf[row.claim] != row.unit {
 			in.respelled = append(in.respelled, row.id)
 		}
 		if !row.inImage {

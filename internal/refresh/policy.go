@@ -147,7 +147,7 @@ func (c claim) judge(k knowledge, now time.Time) ground {
 		return ranLately
 	case recent(k.clean) && c.waiting == nothing:
 		return upToDate
-	case recent(k.clean) && (c.waiting == loading || !k.changed.Before(c.arrived)):
+	case recent(k.clean) && (c.waiting == loading || k.changed.After(c.arrived)):
 		return loaded
 	case recent(k.clean), recent(k.probe.Began) && k.probe.Known && k.probe.Behind <= c.maxBehind:
 		return fewChanges

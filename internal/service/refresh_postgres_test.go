@@ -1,0 +1,127 @@
+package service
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/refresh"
+	"github.com/bulkhead/bulkhead/internal/testserver"
+)
+
+const shop = `sources: {hub: {database: %q, timeout: 10m, retries: 0}, drop: {files: .}}
+tables:
+  sale:
+    source: hub
+    from: sale
+    changes: log
+    columns: {id: integer, amount: integer, note: text}
+    key: [id]
+    refresh: {freshness: 0s, budget: 5m, %s}
+  town: {source: drop, from: town.csv, columns: {id: integer}, refresh: {freshness: 0s, budget: 5m}}
+`
+
+func openShop(t testing.TB, policy string) (*refreshed, *testserver.Database) {
+	db := shopDatabase(t)
+	return openRefreshed(t, fmt.Sprintf(shop, db.URL, policy), "town.csv", "id\n"), db
+}
+
+func shopDatabase(t testing.TB) *testserver.Database {
+	db := testserver.Shared(t, testserver.Postgres).Database(t)
+	db.Exec(t, "create table sale (id integer primary key, amount integer, note text)", "alter table sale alter note set storage external")
+	return db
+}
+
+func TestAThousandWritesAreEachReadAtOnce(t *testing.T) {
+	t.Parallel()
+	p, db := openShop(t, "")
+	const clients, writes = 20, 50
+	var all sync.WaitGroup
+	for client := range clients {
+		session := db.Session(t)
+		all.Go(func() {
+			for write := range writes {
+				statement := fmt.Sprintf("insert into sale values (%d, %d) on conflict (id) do update set amount = excluded.amount", client, write)
+				if _, err := session.Try(t.Context(), statement); err != nil {
+					t.Error(err)
+				}
+				outcome := p.arrive("sale")
+				if got := p.answer(fmt.Sprint("select amount from sale where id = ", client)); got != fmt.Sprint(write) || outcome.Notices != nil {
+					t.Errorf("client %d wrote %d and read %q, after %+v", client, write, got, outcome)
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestFiftyQueriesShareAtMostTwoCycles(t *testing.T) {
+	t.Parallel()
+	p, db := openShop(t, "")
+	db.Exec(t, "insert into sale select generate_series(1, 1000)")
+	p.put("town.csv", "id\n1\n")
+	for table, want := range map[string]string{"sale": "1000", "town": "1"} {
+		before := p.cycles()
+		var all sync.WaitGroup
+		for range 50 {
+			all.Go(func() {
+				if outcome := p.arrive(table); p.answer("select count(*) from "+table) != want {
+					t.Errorf("%s is old after %+v", table, outcome)
+				}
+			})
+		}
+		if all.Wait(); p.cycles() > before+2 {
+			t.Errorf("%s took %d cycles", table, p.cycles()-before)
+		}
+	}
+}
+
+func TestChangesAreMeasuredAtTheSource(t *testing.T) {
+	t.Parallel()
+	p, db := openShop(t, "max_behind: 100, measure: sum(abs(amount))")
+	db.Exec(t, "insert into sale values (1, -60, repeat('x', 9000)), (2, 40, null)")
+	p.mustGive("sale", "count(*)", refresh.FewChanges, "0")
+	db.Exec(t, "insert into sale values (3, 1)")
+	p.mustGive("sale", "count(*)", refresh.Refreshed, "3")
+	// The log leaves the long note out, and it is recalled from the warehouse while the source is listed.
+	db.Exec(t, "update sale set amount = 500 where id = 1")
+	p.mustGive("sale", "max(amount), max(length(note))", refresh.Refreshed, "500 9000")
+	if last, err := p.History(t.Context(), 1); err != nil || last[0].RowsRead != 1 {
+		t.Errorf("the last cycle was %+v: %v", last, err)
+	}
+}
+
+func TestAHungSourceHoldsUpOnlyItsOwnTables(t *testing.T) {
+	t.Parallel()
+	db := shopDatabase(t)
+	proxy := db.Server.Proxy(t)
+	p := openRefreshed(t, fmt.Sprintf(shop, db.URLThrough(proxy), ""), "town.csv", "id\n")
+	db.Exec(t, "insert into sale values (1)")
+	proxy.Hang()
+	p.mustGive("sale", "count(*)", refresh.Fresh, "0", "freshness=1h")
+	p.mustGive("sale", "count(*)", refresh.OverBudget, "0", "budget=50ms")
+	p.put("town.csv", "id\n1\n")
+	p.mustGive("town", "count(*)", refresh.Refreshed, "1")
+	p.must(p.Prepare(t.Context()))
+	proxy.Resume()
+	p.mustGive("sale", "count(*)", refresh.Refreshed, "1")
+
+	db.Exec(t, "alter table sale drop column amount")
+	if outcome := p.arrive("sale"); outcome.Decision != refresh.OverBudget || !strings.Contains(outcome.Notices[0], "amount") {
+		t.Errorf("without a column: %+v", outcome)
+	}
+}
+
+func BenchmarkReadYourWrites(b *testing.B) {
+	p, db := openShop(b, "")
+	session, id := db.Session(b), 0
+	for b.Loop() {
+		id++
+		session.Exec(b, fmt.Sprintf("insert into sale values (%d)", id))
+		if outcome := p.arrive("sale"); outcome.Decision != refresh.Refreshed {
+			b.Fatal(outcome)
+		}
+	}
+}

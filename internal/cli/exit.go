@@ -30,7 +30,7 @@ const (
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 // errInterrupted is a load that a signal stopped before it published.
-var errInterrupted = errors.New("interrupted; this load published nothing, and the warehouse is as it was")
+var errInterrupted = errors.New("interrupted; this load published nothing")
 
 // exit reports err, and returns the exit status that goes with it.
 func (a *app) exit(ctx context.Context, command *cobra.Command, err error) int {

@@ -82,8 +82,26 @@ func sharedRead(t *catalog.Table, tenant []*catalog.Column) string {
 		return "tenants share one read of a database, so a read that fails holds them all back; " +
 			"if each has a database of its own, list them under the source's tenants and fragment by its tenant_column"
 	}
-	return "the tenant is not in the path, so an unreadable file or line can hold back every tenant that shares it; " +
+	return "the tenant is not in the path, so an unreadable file or line can hold back every tenant that shares it" + sharedDetection(t) + "; " +
 		"give each tenant its own files, and put " + clip("{"+strings.Join(catalog.Names(without(tenant, inPath)), "}/{")+"}") + " in from"
+}
+
+// sharedDetection names the settings that would be detected from all tenants' values together.
+func sharedDetection(t *catalog.Table) string {
+	settings := t.Settings.Over(t.Source.Settings)
+	var unset []string
+	for _, c := range t.Columns {
+		switch kind := c.Type.Kind; {
+		case settings.Decimal == "" && (kind == catalog.Decimal || kind == catalog.Double):
+			unset, settings.Decimal = append(unset, "decimal"), "."
+		case settings.DateFormat == "" && c.Format == "" && (kind == catalog.Date || kind == catalog.Timestamp || kind == catalog.TimestampTZ):
+			unset, settings.DateFormat = append(unset, "date_format"), "%F"
+		}
+	}
+	if len(unset) == 0 {
+		return ""
+	}
+	return ", and without " + strings.Join(unset, " and ") + " one tenant's spelling can settle how the others' values are read"
 }
 
 // staysWithTenant reports whether a row and the row that it refers to always have the same fragment.

@@ -28,7 +28,7 @@ type Options struct {
 // Sources gives each source's provider.
 type Sources func(*catalog.Source) source.Provider
 
-// Run runs a cycle. After an error, readers see what they saw before.
+// Run runs a cycle. After an error, readers see the rows that they saw before.
 func Run(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sources Sources, o Options) (report.Load, error) {
 	return run(ctx, store, cat, sources, o, nil)
 }

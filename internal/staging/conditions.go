@@ -23,13 +23,18 @@ var clocks = map[string]string{
 	"current_timestamp": "TIMESTAMPTZ", "now()": "TIMESTAMPTZ",
 	"get_current_timestamp()": "TIMESTAMPTZ", "transaction_timestamp()": "TIMESTAMPTZ",
 	"localtimestamp": "TIMESTAMP", "current_localtimestamp()": "TIMESTAMP",
+	"current_time": "TIMETZ", "get_current_time()": "TIMETZ", "localtime": "TIME", "current_localtime()": "TIME",
 }
+
+// clockToken is sqlToken, with the start of a call of ago as one token.
+var clockToken = regexp.MustCompile(`(?i:ago)\s*\(|` + sqlToken.String())
 
 // atTime writes the cycle's time into a condition. The text then changes
 // whenever the verdict can, and the rows are checked again like after any edit.
 func atTime(sql string, columns []string, now time.Time) string {
 	now = now.UTC()
-	return sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
+	instant := now.Format("2006-01-02 15:04:05.999999")
+	return clockToken.ReplaceAllStringFunc(sql, func(token string) string {
 		word := strings.ToLower(strings.Join(strings.Fields(token), ""))
 		switch kind := clocks[word]; {
 		case findColumn(columns, word) != "":
@@ -37,7 +42,9 @@ func atTime(sql string, columns []string, now time.Time) string {
 		case kind == "DATE":
 			return "(DATE '" + now.Format(time.DateOnly) + "')"
 		case kind != "":
-			return "(" + kind + " '" + now.Format("2006-01-02 15:04:05.999999") + "')"
+			return "(TIMESTAMP '" + instant + "'::" + kind + ")"
+		case word == "ago(":
+			return `"-"(TIMESTAMPTZ '` + instant + "', INTERVAL '0 days' + "
 		case word == "age":
 			// With one argument it measures from today, by the engine's own clock.
 			return token + "/* " + now.Format(time.DateOnly) + " */"

@@ -59,7 +59,15 @@ func (f *Fragment) empty() bool { return f.Image.Rows == 0 && f.Warehouse.Rows =
 func (w *Work) failedFragments(t *table) map[string]string {
 	failures := map[string]string{}
 	_, namesFragment := t.PartColumns()
-	for _, part := range slices.Sorted(maps.Keys(t.stored.Failures)) {
+	unread := map[string]string{}
+	for _, u := range t.stored.units {
+		// Its rows lack the new columns, so their verdicts mean nothing yet.
+		if u.Reread {
+			unread[u.Part] = "it has not been read since the table's columns were edited; load it"
+		}
+	}
+	maps.Copy(unread, t.stored.Failures)
+	for _, part := range slices.Sorted(maps.Keys(unread)) {
 		var names []string
 		switch {
 		case part == "":
@@ -83,7 +91,7 @@ func (w *Work) failedFragments(t *table) map[string]string {
 		}
 		for _, name := range names {
 			if failures[name] == "" {
-				failures[name] = t.stored.Failures[part]
+				failures[name] = unread[part]
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package staging
 
 import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/engine"
 )
 
 // Judge applies what was read to the image, and gives a verdict to every row that this can have changed.
@@ -34,6 +35,16 @@ func (s Stage) Judge() error {
 
 // judgeAlone applies the rules that see one row. New rows met them as they were inserted.
 func (w *Work) judgeAlone(t *table) {
+	if w.err != nil {
+		return
+	}
+	defer func() {
+		// The stored rows met the old conditions, so it is the edit that cannot stand.
+		if cause, ok := engine.AboutValues(w.err); ok {
+			w.err = catalog.Errorf(t.At, "a check or a case of table %s cannot be evaluated for a stored row: %s; "+
+				"guard it with CASE, or load the mended value first", t.Name, cause)
+		}
+	}()
 	older := "born$ < " + t.vars["cycle"]
 	returned := older + " AND seen$ = " + t.vars["cycle"]
 	someReturned := len(t.intake.returned) > 0 || t.rules.Shared.Appends && t.intake.departures > 0

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
@@ -175,9 +174,10 @@ func (p *planner) alterTable(t *catalog.Table) {
 		case c == nil:
 			alter(fmt.Sprintf("remove column %s.%s", t.Name, old.Name), quoted+" IS NOT NULL", "drop_column", vars{"column": quoted})
 		case c.Type.String() != old.Type:
-			fits := fmt.Sprintf("TRY_CAST(TRY_CAST(%[1]s AS %s) AS %s) IS NOT DISTINCT FROM %[1]s", quoted, c.Type, old.Type)
+			converted := convertSQL(t, quoted, old.Type, c.Type.String())
+			fits := convertSQL(t, converted, c.Type.String(), old.Type) + " IS NOT DISTINCT FROM " + quoted
 			alter(fmt.Sprintf("change %s.%s from %s to %s", t.Name, old.Name, old.Type, c.Type), "NOT ("+fits+")",
-				"retype_column", vars{"column": quoted, "type": c.Type.String(), "fits": fits})
+				"retype_column", vars{"column": quoted, "type": c.Type.String(), "fits": fits, "converted": converted})
 		}
 	}
 	for _, c := range t.Columns {
@@ -195,39 +195,20 @@ func (p *planner) alterTable(t *catalog.Table) {
 	}
 }
 
-// noteRules plans for an edited key or fragment rule. The cycle itself does the work, by judging every row again.
-func (p *planner) noteRules(t *catalog.Table) {
-	stored := p.state.Table(t.Name)
-	was, is := stored.Rules.Shared, rulesOf(t, time.Time{}).Shared
-	if was.Types == nil {
-		return
-	}
-	// archived counts the appended rows that only the store still has.
-	archived := func() string {
-		gone := engine.Numbers(unitIDs(stored.units, func(u *unit) bool { return u.Gone }))
-		return counted(p.precious(t.Name, fmt.Sprintf("seen$ > 0 AND (unit$ IN (%s) OR marks$ & %d <> 0)", gone, markFormer)), "stored row")
-	}
-	if was.Appends && !is.Appends {
-		p.add(t.Name, "keep only those rows of "+t.Name+" that its source has now", archived(), func() {})
-	}
-	if !slices.Equal(was.Key, is.Key) {
-		var loses string
-		if was.Appends && is.Appends && len(is.Key) > 0 && !containsAll(is.Key, was.Key) {
-			if rows := archived(); rows != "" {
-				loses = "any of " + rows + " from earlier files that then share a key"
-			}
+// convertSQL casts a stored value, or gives null. A time without a zone is in the table's, as when it is read.
+func convertSQL(t *catalog.Table, value, from, to string) string {
+	zoned := catalog.Type{Kind: catalog.TimestampTZ}.String()
+	local := []string{catalog.Type{Kind: catalog.Timestamp}.String(), catalog.Type{Kind: catalog.Date}.String()}
+	if t.Source != nil {
+		switch zone := t.Settings.Over(t.Source.Settings).Timezone; {
+		case zone == "":
+		case to == zoned && slices.Contains(local, from):
+			value = "timezone(" + engine.Literal(zone) + ", " + value + "::TIMESTAMP)"
+		case from == zoned && slices.Contains(local, to):
+			value = "timezone(" + engine.Literal(zone) + ", " + value + ")"
 		}
-		p.add(t.Name, "judge every row of "+t.Name+" again, by its new key", loses, func() {})
 	}
-	sameCase := func(a, b condition) bool { return a.Name == b.Name && a.Written == b.Written }
-	if !slices.Equal(was.By, is.By) || was.Via != is.Via || !slices.EqualFunc(was.Cases, is.Cases, sameCase) {
-		p.add(t.Name, "sort the rows of "+t.Name+" into fragments again, by its new rule", "", func() {})
-	}
-}
-
-// containsAll reports whether a key has all of another's columns. No key tells the most rows apart.
-func containsAll(key, other []string) bool {
-	return len(other) > 0 && !slices.ContainsFunc(other, func(c string) bool { return !slices.Contains(key, c) })
+	return "TRY_CAST(" + value + " AS " + to + ")"
 }
 
 // recordColumns makes the stored list of columns match the catalog.

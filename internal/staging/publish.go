@@ -1,6 +1,8 @@
 package staging
 
 import (
+	"strconv"
+
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/gate"
@@ -65,7 +67,8 @@ func (w *Work) admit(t *table, decisions gate.Decisions) *publication {
 	}
 	// Staged first, as it tells pending rows from published ones.
 	if mayLeave && len(w.staleRows(t)) > 0 {
-		if fates, n := w.stage("fates", vars{"stopped": engine.Numbers(p.stopped)}, w.staleRows(t), t.vars); n > 0 {
+		v := vars{"stopped": engine.Numbers(p.stopped), "own_fragment": strconv.FormatBool(t.Fragment.Via == nil)}
+		if fates, n := w.stage("fates", v, w.staleRows(t), t.vars); n > 0 {
 			p.fates = fates
 			w.eachFate(p, func(f fated) {
 				if f.fate == "leaves" {

@@ -39,11 +39,14 @@ ALTER TABLE {table} ADD COLUMN {column} {type}
 ALTER TABLE {table} DROP COLUMN {column}
 
 -- name: retype_column
-ALTER TABLE {table} ALTER COLUMN {column} TYPE {type} USING CASE WHEN {fits} THEN TRY_CAST({column} AS {type}) END
+ALTER TABLE {table} ALTER COLUMN {column} TYPE {type} USING CASE WHEN {fits} THEN {converted} END
 
 -- name: count_precious
 -- Rows that no file can give back: published ones, and all of a table that appends.
 SELECT count(*) FROM {rows} WHERE born$ <= {head} AND (from$ <= {head} OR {appends}) AND {condition}
+
+-- name: breaks_key
+id$ IN (SELECT id$ FROM {rows} WHERE from$ <= {head} QUALIFY NOT ({not_null}) OR count(*) OVER (PARTITION BY {columns}) > 1)
 
 -- name: bind_condition
 SELECT typeof(TRY({condition})) FROM (SELECT {nulls}) AS {name}

@@ -6,12 +6,13 @@ UPDATE {rows} SET from$ = {cycle}, stands$ = frag$
 WHERE from$ = {never} AND frag$ IN ({fragments}) AND seen$ > 0 AND {valid}
 
 -- name: fates
--- What becomes of each stale row, before references are considered.
+-- What becomes of each stale row, before references are considered. A row without
+-- a key is retained only where an edit of the fragment rule, and not its parent, has moved it.
 SELECT stale.*, CASE
         WHEN heirs.enters$ = stale.id$ THEN 'moves'
         WHEN heirs.enters$ IS NOT NULL THEN 'replaced'
         WHEN stands$ IN ({stopped}) THEN 'stays'
-        WHEN heirs.held$ AND {keyed} THEN 'retained'
+        WHEN heirs.held$ AND ({keyed} OR {own_fragment} OR stands$ = {all}) THEN 'retained'
         ELSE 'leaves'
     END AS fate$
 FROM {stale_rows} AS stale LEFT JOIN (

@@ -79,7 +79,11 @@ var faults = []struct {
 // TestChaos meets each fault once, in a seeded order. BULKHEAD_CHAOS_ROUNDS repeats that, and BULKHEAD_CHAOS_SEED changes it.
 func TestChaos(t *testing.T) {
 	rounds, seed := chaosSetting(t, "BULKHEAD_CHAOS_ROUNDS"), chaosSetting(t, "BULKHEAD_CHAOS_SEED")
-	for _, engine := range []testserver.Engine{testserver.Postgres, testserver.MariaDB} {
+	engines := []testserver.Engine{testserver.Postgres, testserver.MariaDB}
+	if rounds > 1 {
+		engines = append(engines, testserver.MySQL) // it is slow to restart
+	}
+	for _, engine := range engines {
 		t.Run(string(engine), func(t *testing.T) {
 			t.Parallel()
 			server := testserver.New(t, engine)
@@ -179,7 +183,8 @@ func (c *chaos) loseLog() {
 		return
 	}
 	c.db.Exec(c.T, "flush binary logs")
-	c.db.Exec(c.T, "purge binary logs to '"+c.db.Query(c.T, "show master status")[0][0]+"'")
+	files := c.db.Query(c.T, "show binary logs")
+	c.db.Exec(c.T, "purge binary logs to '"+files[len(files)-1][0]+"'")
 }
 
 func (c *chaos) query(statement string) [][]string {
@@ -204,7 +209,7 @@ func (c *chaos) moneyMustBeWhole(after string) {
 
 func (c *chaos) mustEqualSource() {
 	for _, statement := range []string{
-		"select id, branch, balance, coalesce(md5(note), '-') from account order by id",
+		"select id, branch, balance, coalesce(note, '-') from account order by id",
 		"select id, balance from vault order by id",
 		"select worth, count(*) from coin group by worth order by worth",
 		"select id, times from visit order by id",
@@ -212,7 +217,7 @@ func (c *chaos) mustEqualSource() {
 		got, want := c.query(statement), c.db.Query(c.T, statement)
 		for i := range min(len(got), len(want)) {
 			if !slices.Equal(got[i], want[i]) {
-				c.Fatalf("%s: the warehouse has %q where the source has %q", statement, got[i], want[i])
+				c.Fatalf("%s: the warehouse has %.40q where the source has %.40q", statement, got[i], want[i])
 			}
 		}
 		if len(got) != len(want) {

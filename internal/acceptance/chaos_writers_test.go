@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -112,6 +113,18 @@ func (w *teller) transact() (committed bool) {
 
 func (w *teller) anyID() int { return w.random.IntN(accounts * 1_000_000) }
 
+// melt deletes the coins of one worth, and says how many there were.
+func (w *teller) melt(worth int) (coins int) {
+	if w.db.Server.Engine != testserver.MySQL {
+		return len(w.do("delete from coin where worth = %d returning worth", worth))
+	}
+	w.do("delete from coin where worth = %d", worth)
+	if count := w.do("select row_count()"); len(count) > 0 {
+		coins, _ = strconv.Atoi(count[0][0]) // it is a number
+	}
+	return coins
+}
+
 // step moves money into or out of an account that the transaction has locked.
 func (w *teller) step(account, balance string) {
 	amount := 1 + w.random.IntN(9)
@@ -126,7 +139,7 @@ func (w *teller) step(account, balance string) {
 		w.do(pay, 2*amount, account)
 		w.do("insert into coin values (%d), (%[1]d)", amount)
 	case 4:
-		w.do(pay, -amount*len(w.do("delete from coin where worth = %d returning worth", amount)), account)
+		w.do(pay, -amount*w.melt(amount), account)
 	case 5:
 		w.do("savepoint undone")
 		w.do(pay, amount, account)

@@ -130,7 +130,7 @@ func (b *binding) cursorIdentity() []int {
 	for _, unique := range append([][]string{b.table.Key}, b.table.Uniques...) {
 		outside := func(i int) bool { return !slices.Contains(key, i) || !b.table.Columns[i].NotNull }
 		if direct && len(unique) > 0 && !slices.ContainsFunc(b.table.placesOf(unique), outside) {
-			return key
+			return b.table.placesOf(unique) // the rest of the declared key, such as the tenant, may be updated
 		}
 	}
 	for _, own := range [][]string{b.table.Key, b.table.Identity} {

@@ -110,3 +110,14 @@ func TestCursorOfDatesAndOfText(t *testing.T) {
 		}
 	})
 }
+
+func TestCursorFollowsARowThatChangesItsTenant(t *testing.T) {
+	on(t, engines, func(t *testing.T, d *db) {
+		d.tenItems()
+		p := d.project(d.byEachMode("columns: {name: text, id: integer}, key: [name, id], fragment: {by: name}")...)
+		p.load()
+		d.exec("update item set name = 'b', rev = 11 where id = 1")
+		p.load()
+		p.mirrors(d, "id, name")
+	})
+}

@@ -117,6 +117,16 @@ func (h *home) inboxes() (names []string) {
 	return names
 }
 
+// leftBehind warns, until a copy has claimed its home, of the slots that it will not take over.
+func (h *home) leftBehind(was identity) []string {
+	names := h.inboxes()
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("this warehouse is a copy of %s on %s, and follows each log under a new name; if the original is gone, "+
+		"a PostgreSQL server still keeps its log for it, so drop the slots and publications of %s", was.Path, was.Host, strings.Join(names, ", "))}
+}
+
 // orphans warns of the logs that were followed for a source or a tenant which no table reads now. The first source speaks for all.
 func (p *Provider) orphans() (warnings []string) {
 	var sources []*catalog.Source
@@ -126,7 +136,9 @@ func (p *Provider) orphans() (warnings []string) {
 		}
 	}
 	h := p.home()
-	if slices.Index(sources, p.source) != 0 || h.stored().Seed != h.Seed {
+	if was := h.stored(); was.Seed != "" && was.Seed != h.Seed && len(p.logged) > 0 {
+		return h.leftBehind(was)
+	} else if slices.Index(sources, p.source) != 0 || was.Seed != h.Seed {
 		return nil
 	}
 	inUse := map[string]bool{}

@@ -85,6 +85,7 @@ func (p *Provider) List(ctx context.Context, mode source.Mode, requests []source
 		p.spools = append(p.spools, spool.Temporary(p.home().beside))
 		free <- p.spools[len(p.spools)-1]
 	}
+	orphans := p.orphans() // before a copy drops the inboxes of its original
 	passes := make([]*pass, len(p.places))
 	p.each(func(i int, at *place) {
 		file := <-free
@@ -111,7 +112,7 @@ func (p *Provider) List(ctx context.Context, mode source.Mode, requests []source
 		p.listGone(&listings[i], request)
 	}
 	if len(listings) > 0 && mode == source.ForLoad {
-		listings[0].Notices = append(listings[0].Notices, p.orphans()...)
+		listings[0].Notices = append(listings[0].Notices, orphans...)
 	}
 	return listings
 }

@@ -158,7 +158,7 @@ type Position struct {
 // LogSnapshot is a snapshot that can tell which transactions it sees.
 type LogSnapshot interface {
 	Snapshot
-	// Sees is asked only about commits that are drained after the snapshot began.
+	// Sees is asked only about commits that are drained after the snapshot began. It may be closed by then.
 	Sees(commit Commit) bool
 }
 
@@ -180,6 +180,8 @@ type Commit struct {
 type Change struct {
 	Table *Table // one of those given to Drain
 	Op    Op
+	// Isolated says of a Reset that only rows changed, so a snapshot that does not see its transaction is sound.
+	Isolated bool
 	// Old and New have a value for each of the table's Columns. Old, of an update or
 	// a delete, needs only the Identity; it may be nil if an update left that as it was.
 	Old, New []Value

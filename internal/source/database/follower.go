@@ -31,10 +31,10 @@ type feed struct {
 	*binding
 	err   error
 	queue *inbox.Queue // nil while it waits for a whole read
-	fresh bool         // it was read from the snapshot that is open
+	fresh bool         // it was read from this round's snapshot
 	cut   inbox.Point  // where the snapshot, or else the drain, ends
 
-	touched, reset bool // by the open transaction
+	touched, reset, isolated bool // by the open transaction
 }
 
 // follow readies the log. Unless it may start one, it leaves the server as it is when there is none to go on with.
@@ -126,7 +126,7 @@ func (f *follower) resume(ctx context.Context, mayStart bool) error {
 	for declared, feed := range f.feeds {
 		switch q := f.box.Queues[declared.Name]; {
 		case q == nil || feed.err != nil:
-		case q.Definition == feed.definition:
+		case q.Definition == feed.definition && !q.Spent:
 			feed.queue, kept[declared.Name] = q, true
 		case configuredAlike(q.Definition, feed.definition):
 			f.box.Reset(declared.Name)

@@ -161,8 +161,19 @@ func (p *pass) take(ctx context.Context, conn Conn, f *follower) (err error) {
 		return err
 	}
 	if snapshot != nil {
-		defer snapshot.Close()
+		if err := p.readAll(ctx, snapshot, f); err != nil {
+			return err
+		}
 	}
+	if f == nil {
+		return nil
+	}
+	return p.failLogged(f.drain(ctx, placed))
+}
+
+// readAll ends the snapshot as soon as it can, since that holds back the server's clean-up, and may hold locks.
+func (p *pass) readAll(ctx context.Context, snapshot Snapshot, f *follower) error {
+	defer snapshot.Close()
 	for _, j := range p.jobs {
 		if !j.needsSnapshot() {
 			continue
@@ -174,10 +185,7 @@ func (p *pass) take(ctx context.Context, conn Conn, f *follower) (err error) {
 			f.begin(j)
 		}
 	}
-	if f == nil {
-		return nil
-	}
-	return p.failLogged(f.drain(ctx, placed))
+	return nil
 }
 
 // offer makes a job's unit give the lines that were written since the file had some size.

@@ -10,7 +10,7 @@ import (
 // sink puts a log's transactions in the queues of the tables that they concern.
 type sink struct {
 	box      *inbox.Inbox
-	snapshot LogSnapshot // nil if none is open
+	snapshot LogSnapshot // nil if none was taken
 	readers  map[*Table][]*feed
 	touched  []*feed
 	err      error // the inbox's own, after which it must not be saved
@@ -39,7 +39,7 @@ func (s *sink) Change(change *Change) error {
 		}
 		c, usable := s.encode(feed, change)
 		unseen := c.Op == inbox.Update && c.Old == c.New && len(feed.identity) == 0 // only undeclared columns changed
-		if feed.reset = !usable; usable && !unseen {
+		if feed.reset, feed.isolated = !usable, change.Isolated; usable && !unseen {
 			if s.err = feed.queue.Add(c); s.err != nil {
 				return s.err
 			}
@@ -116,6 +116,10 @@ func (s *sink) Commit(commit Commit) error {
 		switch {
 		case feed.fresh && seen:
 			feed.queue.Rollback()
+		case feed.reset && feed.isolated && !seen:
+			// This load stops short of it. To start again would never end while such changes keep coming.
+			feed.queue.Rollback()
+			feed.queue.Spent = true
 		case feed.reset:
 			s.box.Reset(feed.declared.Name)
 			feed.queue = nil

@@ -150,7 +150,7 @@ func TestACopyHasItsOwnLogAndAMoveKeepsIt(t *testing.T) {
 		p.folder = moved
 		p.open()
 		copied.open()
-		copied.reads(10)
+		contains(t, copied.load().Notices, "drop the slots and publications of "+filepath.Base(p.inboxes("*")[0]))
 		for _, name := range []string{"b", "c"} {
 			d.exec("update item set name = '" + name + "' where id = 1")
 			for _, each := range []*project{copied, p} {
@@ -236,5 +236,35 @@ func TestARenamedTenantIsNotForgottenInSilence(t *testing.T) {
 		contains(t, load.Notices, old)
 		contains(t, troubles(load), "item north:failed: source db no longer lists the tenant north")
 		p.has("select shop, count(*) from item group by 1", "north|10", "south|10")
+	})
+}
+
+func TestCascadesThatNeverPauseDoNotStopTheLoad(t *testing.T) {
+	on(t, []testserver.Engine{testserver.MariaDB}, func(t *testing.T, d *db) {
+		d.exec("create table parent (id integer primary key)", "insert into parent select n from "+series(20_000),
+			"create table item (id integer primary key, name text, foreign key (id) references parent (id) on delete cascade)",
+			"insert into item select id, 'a' from parent")
+		p := d.project(logItem, "parent: {source: db, changes: log, columns: {id: integer}, key: id}")
+		writer, stop, stopped := d.session(), make(chan struct{}), make(chan error, 1)
+		go func() {
+			var err error
+			for ; err == nil; _, err = writer(t.Context(), "delete from parent order by id limit 1") {
+				select {
+				case <-stop:
+					stopped <- nil
+					return
+				default:
+				}
+			}
+			stopped <- err
+		}()
+		for range 3 {
+			p.load()
+			p.has("select count(*) from item full join parent using (id) where item.id is null or parent.id is null", "0")
+		}
+		close(stop)
+		must(t, <-stopped)
+		p.load()
+		p.isItem(d)
 	})
 }

@@ -50,6 +50,8 @@ type Queue struct {
 	Definition string `json:"definition"` // of all that decides what its lines mean
 	Start      int64  `json:"start"`      // the offset at which its file begins
 	End        Point  `json:"end"`
+	// Spent says that it lacks a transaction that came after its last cut, so no later load may use it.
+	Spent bool `json:"spent,omitempty"`
 
 	folder string
 	handle *os.File

@@ -1,4 +1,4 @@
-// Package mysql is the driver for MySQL and MariaDB. It takes no lock and writes nothing at the server.
+// Package mysql is the driver for MySQL and MariaDB. It locks no row and writes nothing at the server.
 package mysql
 
 import (

@@ -97,6 +97,15 @@ type follower struct {
 	position database.Position
 }
 
+// copy gives a table's rows as they now are, sorted.
+func (f *follower) copy(t testing.TB, table *database.Table) []string {
+	t.Helper()
+	s, err := f.conn.Snapshot(t.Context())
+	check(t, err)
+	defer s.Close()
+	return lines(t, s, database.Rows{Table: table})
+}
+
 func follow(t testing.TB, url string, names ...string) *follower {
 	t.Helper()
 	f := &follower{conn: connect(t, url)}

@@ -69,7 +69,7 @@ func testTooLargeToHold(t *testing.T, db *testserver.Database) {
 	db.Exec(t, "begin", large(1), "insert into t values (2, '')", "commit")
 	changes := f.drain(t).changes()
 	equal(t, "sizes", []int{len(changes), len(changes[0].new)}, []int{2, holdLimit + 3})
-	equal(t, "text of a row of two packets", lines(t, snapshot{f.conn}, database.Rows{Table: f.tables[0]})[0] == changes[0].new, true)
+	equal(t, "text of a row of two packets", f.copy(t, f.tables[0])[0] == changes[0].new, true)
 
 	db.Exec(t, "begin", "insert into t values (3, '')", "savepoint a", large(4), "insert into loose values (1)", "rollback to a", "commit")
 	changes = f.drain(t).changes()

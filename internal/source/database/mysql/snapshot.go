@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,7 +31,19 @@ func (c *conn) isolate(ctx context.Context) error {
 
 // begin also ends the transaction before it, if there is one.
 func (c *conn) begin(ctx context.Context) error {
-	return c.exec(ctx, "start transaction with consistent snapshot, read only")
+	if err := c.exec(ctx, "start transaction with consistent snapshot, read only"); err != nil {
+		return err
+	}
+	return c.exec(ctx, "savepoint unlocked")
+}
+
+// unlock ends the read of one table, and gives up its metadata lock, which MariaDB with a binlog
+// keeps all the same. An ALTER that waits for that lock keeps all the table's writers waiting too.
+func (c *conn) unlock(ctx context.Context, failure error) error {
+	if database.IsTransient(failure) {
+		return failure
+	}
+	return cmp.Or(database.Transient(c.exec(ctx, "rollback to unlocked")), failure)
 }
 
 func (s snapshot) Close() error { return s.exec(context.Background(), "rollback") }
@@ -60,7 +73,7 @@ func (c *conn) read(ctx context.Context, rows database.Rows, columns []database.
 		selected = []string{"''"}
 	}
 	var text []byte
-	return c.explain(rows.Table, c.each(ctx, "select "+strings.Join(selected, ", ")+c.from(rows), func(cells [][]byte) error {
+	err := c.each(ctx, "select "+strings.Join(selected, ", ")+c.from(rows), func(cells [][]byte) error {
 		text = text[:0]
 		for _, i := range respelled {
 			if cells[i] != nil {
@@ -70,7 +83,8 @@ func (c *conn) read(ctx context.Context, rows database.Rows, columns []database.
 			}
 		}
 		return visit(cells)
-	}))
+	})
+	return c.unlock(ctx, c.explain(rows.Table, err))
 }
 
 // explain adds the remedy to a refusal to read.

@@ -9,6 +9,9 @@ import (
 // harmlessVerbs start statements that the binlog has as text, and that change no rows.
 var harmlessVerbs = []string{"analyze", "optimize", "flush", "grant", "revoke", "install", "uninstall", "release"}
 
+// writingVerbs start statements that change rows, and nothing else.
+var writingVerbs = []string{"insert", "replace", "update", "delete"}
+
 // harmlessObjects can be made, altered and dropped with no change to a table's rows or columns.
 var harmlessObjects = []string{
 	"view", "trigger", "procedure", "function", "event", "package", "library", "sequence",

@@ -27,6 +27,7 @@ type transaction struct {
 	savepoints map[string]int // how many of held came before each
 	spilled    tableSet
 	resets     tableSet
+	redefines  bool // it may have done what older snapshots are not shielded from, as TRUNCATE does
 }
 
 type heldRows struct {
@@ -106,6 +107,7 @@ func (a *assembler) dispatch(ctx context.Context, e binlog.Event) error {
 		}
 		if !e.IsAside() { // LOAD DATA as a statement, a note of lost events, or something newer than this code
 			a.current.resets.add(a.watched.all...)
+			a.current.redefines = true
 			return a.finishStatement(ctx)
 		}
 	}
@@ -119,6 +121,7 @@ func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
 	}
 	if len(text) > longestStatement {
 		a.current.resets.add(a.watched.all...)
+		a.current.redefines = true
 		return a.finishStatement(ctx)
 	}
 	// The server writes these itself, always in this spelling.
@@ -148,6 +151,7 @@ func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
 	default:
 		ts := tokenize(sql)
 		a.current.resets.add(a.watched.affectedBy(ts, string(schema))...)
+		a.current.redefines = a.current.redefines || !ts.at(0).isAny(writingVerbs...)
 		if ts[max(len(ts)-2, 0):].startWith("start", "transaction") { // ends MySQL's CREATE TABLE ... SELECT, whose rows follow
 			a.explicit = true
 		}
@@ -222,14 +226,14 @@ func (a *assembler) finish(ctx context.Context) error {
 	if err := a.release(ctx); err != nil {
 		return err
 	}
-	resets := a.current.resets
+	resets, isolated := a.current.resets, !a.current.redefines
 	a.current, a.open = transaction{held: a.current.held}, false
 	a.watched.tidy()
 	if a.at.place <= a.committed {
 		return nil
 	}
 	for _, table := range resets {
-		if err := a.sink.Change(&database.Change{Table: table, Op: database.Reset}); err != nil {
+		if err := a.sink.Change(&database.Change{Table: table, Op: database.Reset, Isolated: isolated}); err != nil {
 			return err
 		}
 	}

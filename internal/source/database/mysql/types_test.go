@@ -149,7 +149,7 @@ func bothWays(t *testing.T, f *follower, table *database.Table) (logged, copied 
 		logged = append(logged, change.new)
 	}
 	slices.Sort(logged)
-	return logged, lines(t, snapshot{f.conn}, database.Rows{Table: table})
+	return logged, f.copy(t, table)
 }
 
 func TestRandomValuesHaveOneText(t *testing.T) {
@@ -194,6 +194,6 @@ func TestLabelThatTheCatalogCannotSpellIsReadBySnapshot(t *testing.T) {
 		f := follow(t, db.URL, "t")
 		db.Exec(t, "insert into t values ('plain')", "insert into t values ('🐸')")
 		f.expect(t, "+t plain", "reset t")
-		equal(t, "rows", lines(t, snapshot{f.conn}, database.Rows{Table: f.tables[0]}), []string{"plain", "🐸"})
+		equal(t, "rows", f.copy(t, f.tables[0]), []string{"plain", "🐸"})
 	})
 }

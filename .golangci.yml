@@ -27,11 +27,13 @@ linters:
           list-mode: lax
           deny: &ours [{pkg: github.com/bulkhead/bulkhead/internal/, desc: see the list of packages in docs/architecture.md}]
           allow:
+            - github.com/bulkhead/bulkhead/internal/access
             - github.com/bulkhead/bulkhead/internal/catalog
             - github.com/bulkhead/bulkhead/internal/causes
             - github.com/bulkhead/bulkhead/internal/cli
             - github.com/bulkhead/bulkhead/internal/config
             - github.com/bulkhead/bulkhead/internal/demo
+            - github.com/bulkhead/bulkhead/internal/gateway
             - github.com/bulkhead/bulkhead/internal/propose
             - github.com/bulkhead/bulkhead/internal/refresh
             - github.com/bulkhead/bulkhead/internal/relay
@@ -55,11 +57,30 @@ linters:
             - github.com/bulkhead/bulkhead/internal/propose
             - github.com/bulkhead/bulkhead/internal/source
             - github.com/bulkhead/bulkhead/internal/suggest
+        gateway:
+          files: ["**/internal/gateway/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/access
+            - github.com/bulkhead/bulkhead/internal/catalog
+            - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/gateway
+            - github.com/bulkhead/bulkhead/internal/refresh
+            - github.com/bulkhead/bulkhead/internal/service
+            - github.com/bulkhead/bulkhead/internal/warehouse
+        access:
+          files: ["**/internal/access/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/bulkhead/bulkhead/internal/catalog
         service:
           files: ["**/internal/service/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/bulkhead/bulkhead/internal/access
             - github.com/bulkhead/bulkhead/internal/catalog
             - github.com/bulkhead/bulkhead/internal/cycle
             - github.com/bulkhead/bulkhead/internal/engine

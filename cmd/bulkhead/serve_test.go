@@ -34,7 +34,7 @@ func startServe(t *testing.T) *served {
 	return s
 }
 
-var freePorts = []string{"--http", "127.0.0.1:0"}
+var freePorts = []string{"--http", "127.0.0.1:0", "--sql", "127.0.0.1:0"}
 
 // await returns the next entry of the log that has some text.
 func (s *served) await(text string) (entry struct{ Address string }) {

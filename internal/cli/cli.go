@@ -83,7 +83,7 @@ found a difference; 2 wrong usage or configuration; 1 anything else.`,
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.checkCommand(), a.loadCommand(), a.statusCommand(), a.errorsCommand(),
 		a.thresholdCommand(), a.approveCommand(), a.historyCommand(), a.queryCommand(),
-		a.serveCommand(), a.verifyCommand(), a.probeCommand(), a.detachCommand(), a.versionCommand(),
+		a.serveCommand(), a.userCommand(), a.verifyCommand(), a.probeCommand(), a.detachCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

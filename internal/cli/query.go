@@ -35,8 +35,8 @@ With - for SQL, the statement is read from standard input.`,
 					result = p.page.JSONResult()
 				}
 				err := p.Query(command.Context(), text, result)
-				if refused, ok := errors.AsType[*duckdb.RefusedError](err); ok {
-					return usageError(refused.Reason)
+				if refused, ok := errors.AsType[*duckdb.Error](err); ok && refused.Refused {
+					return usageError(refused.Message)
 				} else if err != nil {
 					return err
 				}

@@ -24,6 +24,7 @@ import (
 type serveOptions struct {
 	http  string
 	drain time.Duration
+	sql   sqlOptions
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -43,6 +44,7 @@ in progress end, and then stops; a second signal stops at once, which is as safe
 		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), o) },
 	}
 	flags := command.Flags()
+	o.sql.addFlags(command)
 	flags.StringVar(&o.http, "http", "127.0.0.1:8080", "the `HOST:PORT` of /healthz; port 0 takes a free one")
 	flags.DurationVar(&o.drain, "drain", 20*time.Second, "how long work in progress may take to end, after a signal")
 	return command
@@ -88,6 +90,9 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	// Health comes last, so that it answers only when all else does.
 	if err = s.startRefresh(); err == nil {
 		err = s.startCommands(&watcher{service: svc, path: path, log: s.log, seen: loaded})
+	}
+	if err == nil {
+		err = s.startGateway(o.sql)
 	}
 	if err == nil {
 		err = s.startHealth(o.http)

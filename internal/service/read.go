@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/access"
 	"github.com/bulkhead/bulkhead/internal/cycle"
 	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/staging"
@@ -51,18 +52,42 @@ func (s *Service) History(ctx context.Context, limit int) ([]report.Cycle, error
 	return store.History(ctx, limit)
 }
 
-// Query runs one reading statement on the published tables.
-func (s *Service) Query(ctx context.Context, sql string, sink duckdb.Sink) (err error) {
-	store, err := s.store(ctx, false)
+// Query runs one reading statement on the published tables, as an admin would.
+func (s *Service) Query(ctx context.Context, sql string, sink duckdb.Sink) error {
+	return s.asOwner(ctx, sql, func(se *Session, schema *duckdb.Schema, st *duckdb.Statement) error {
+		return se.reader.Query(ctx, schema, st, sink)
+	})
+}
+
+// Inspect returns a statement's text without its literals, and the declared tables that it names.
+func (s *Service) Inspect(ctx context.Context, sql string) (shape string, tables []string, err error) {
+	err = s.asOwner(ctx, sql, func(_ *Session, schema *duckdb.Schema, st *duckdb.Statement) (err error) {
+		shape = st.Shape
+		tables, err = schema.Tables(st)
+		return err
+	})
+	return shape, tables, err
+}
+
+// asOwner gives use a statement of someone who can open the warehouse's file.
+func (s *Service) asOwner(ctx context.Context, sql string, use func(*Session, *duckdb.Schema, *duckdb.Statement) error) (err error) {
+	const name = "owner"
+	se, err := s.newSession(ctx, access.User{Name: name, Role: access.Admin}, func() map[string]string {
+		return map[string]string{"session_authorization": name, "server_version": duckdb.PostgresVersion, "TimeZone": "UTC"}
+	})
 	if err != nil {
 		return err
 	}
-	conn, err := store.Engine().Connect(ctx)
+	defer func() { err = errors.Join(err, se.Close()) }()
+	st, err := se.Parse(ctx, sql)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, conn.Close()) }()
-	if err = duckdb.Query(ctx, conn, sql, sink); err != nil && !store.OnDisk() {
+	schema, err := se.schema(ctx)
+	if err == nil {
+		err = use(se, schema, st)
+	}
+	if err != nil && !se.store.OnDisk() {
 		return fmt.Errorf("%w; run bulkhead load first (%w)", staging.ErrNoStore, err)
 	}
 	return err

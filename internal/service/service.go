@@ -43,6 +43,8 @@ type Service struct {
 	ledger    atomic.Pointer[staging.Ledger]
 	registry  atomic.Pointer[refresh.Registry]
 
+	logins logins
+
 	opening sync.Mutex
 	stored  *staging.Store // nil until the warehouse file is there
 	empty   *staging.Store // what stands for it until then

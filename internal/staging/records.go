@@ -29,6 +29,7 @@ type Table struct {
 	Rules   rules    `json:"rules"`             // by which its rows were last judged
 	Origins bool     `json:"origins,omitempty"` // its rows have origin$
 	Hidden  bool     `json:"hidden,omitempty"`
+	Mixes   bool     `json:"mixes,omitempty"` // its shared rows were built from tenants' rows
 	History *history `json:"history,omitempty"`
 	Built   string   `json:"built,omitempty"` // the recipe by which its SQL was last run
 	// Failures has the reason for each part whose last read failed.

@@ -33,6 +33,7 @@ type Store struct {
 	labels  *labels // the writer's
 
 	documenting sync.Mutex
+	readables   readables
 }
 
 // ErrNoStore means that the file, opened for reading, holds nothing of ours yet.

@@ -41,6 +41,7 @@ func (w *Work) migrate() {
 	}
 	w.state.save(w.session)
 	w.end()
+	w.store.readables.set(nil, nil)
 }
 
 func (w *Work) dropViews(table string) {

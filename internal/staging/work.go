@@ -180,7 +180,7 @@ func (w *Work) State() *State { return w.state }
 // Commit makes the cycle visible, with all of its state, unless it is a dry run.
 func (w *Work) Commit(outcome report.Cycle) error {
 	for _, t := range w.tables {
-		t.stored.Rules = t.rules
+		t.stored.Rules, t.stored.Mixes = t.rules, w.mixes(t)
 		put(w.session, w.state, recordKey{tableRecord, t.Name, ""}, t.stored)
 	}
 	w.state.Head, w.state.unfinished = w.now, false
@@ -193,7 +193,7 @@ func (w *Work) Commit(outcome report.Cycle) error {
 	w.exec("write_cycle", vars{
 		"cycle": number(w.now.Cycle), "micros": number(w.now.At.UnixMicro()), "outcome": engine.Literal(string(body)),
 	})
-	w.end()
+	w.announce(w.end)
 	return w.err
 }
 

@@ -1,15 +1,12 @@
-// Package duckdb is the reader's side of the embedded warehouse: it runs one
-// reading statement, and gives its result as exact text.
 package duckdb
 
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"strings"
 
-	driver "github.com/duckdb/duckdb-go/v2"
+	"github.com/bulkhead/bulkhead/internal/engine"
 )
 
 // Kind says how a value's text is to be taken.
@@ -43,19 +40,35 @@ type Sink interface {
 	Row(values []Value) error
 }
 
-// Query runs text, which must be exactly one statement that only reads, and gives its result to sink.
-func Query(ctx context.Context, conn *sql.Conn, text string, sink Sink) error {
-	explains, err := admit(ctx, conn, text)
-	if err != nil {
-		return err
+// Query runs a statement that has no parameters, and gives its result to sink as exact text.
+func (s *Session) Query(ctx context.Context, schema *Schema, st *Statement, sink Sink) error {
+	const remedy = "the query has a parameter, such as ? or $1; write the value in its place"
+	if st.Parameters > 0 {
+		return refuse("42P02", remedy)
 	}
-	names, err := columnNames(conn, text)
-	if err != nil {
-		return err
-	}
-	if explains {
-		return explain(ctx, conn, text, sink)
-	}
+	// The driver has the whole result before it gives a row, so a second try repeats none.
+	return s.guard(schema, st, func() error {
+		if err := s.enter(ctx, schema, st); err != nil {
+			return err
+		}
+		// Bound by itself, the statement has its mistakes reported in its own text, and equal names stay equal.
+		prepared, err := s.reader.Prepare(ctx, st.explain+st.text)
+		if err != nil {
+			return s.fail(err)
+		}
+		fields := prepared.Fields()
+		prepared.Close()
+		switch {
+		case fields == nil:
+			return refuse("42P02", remedy)
+		case st.explain != "":
+			return s.fail(explain(ctx, s.reader.Conn, st.explain+st.text, sink))
+		}
+		return s.fail(query(ctx, s.reader.Conn, st.text, fields, sink))
+	})
+}
+
+func query(ctx context.Context, conn *sql.Conn, text string, fields []engine.Field, sink Sink) error {
 	shapes, err := columnShapes(ctx, conn, text)
 	if err != nil {
 		return err
@@ -64,7 +77,7 @@ func Query(ctx context.Context, conn *sql.Conn, text string, sink Sink) error {
 	// round the numbers in json, and lose infinite dates and the order of fields.
 	columns, casts := make([]Column, len(shapes)), make([]string, len(shapes))
 	for i, s := range shapes {
-		columns[i] = Column{Name: names[i], Kind: s.kind()}
+		columns[i] = Column{Name: fields[i].Name, Kind: s.kind()}
 		casts[i] = fmt.Sprintf("#%d::%s", i+1, s.carrier())
 	}
 	rows, err := conn.QueryContext(ctx, "SELECT "+strings.Join(casts, ", ")+" FROM query(?)", text) //nolint:gosec // The casts are made here, with quoted names.
@@ -108,34 +121,6 @@ func explain(ctx context.Context, conn *sql.Conn, text string, sink Sink) error 
 		return err
 	}
 	return send(rows, []*shape{{form: formText}, {form: formText}}, sink)
-}
-
-// columnNames binds the statement as the user wrote it, so that a mistake is
-// reported in the user's own text, and equal names stay equal.
-func columnNames(conn *sql.Conn, text string) (names []string, err error) {
-	err = conn.Raw(func(raw any) error {
-		engine, ok := raw.(*driver.Conn)
-		if !ok {
-			return errors.New("the connection is not to DuckDB")
-		}
-		// Unlike PrepareContext, Prepare runs nothing.
-		prepared, err := engine.Prepare(text)
-		if err != nil {
-			return err
-		}
-		defer prepared.Close()
-		if prepared.NumInput() > 0 {
-			return &RefusedError{"the query has a parameter, such as ? or $1; write the value in its place"}
-		}
-		statement := prepared.(*driver.Stmt) //nolint:forcetypeassert // The driver has one kind of statement.
-		count, err := statement.ColumnCount()
-		names = make([]string, count)
-		for i := 0; i < count && err == nil; i++ {
-			names[i], err = statement.ColumnName(i)
-		}
-		return err
-	})
-	return names, err
 }
 
 func columnShapes(ctx context.Context, conn *sql.Conn, text string) ([]*shape, error) {

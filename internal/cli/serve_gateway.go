@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/gateway"
+)
+
+// sqlOptions are serve's flags for PostgreSQL's clients.
+type sqlOptions struct {
+	address, certificate, key string
+	plaintext                 bool
+	limits                    gateway.Limits
+	memoryMiB                 int64
+}
+
+func (o *sqlOptions) addFlags(command *cobra.Command) {
+	flags, limits := command.Flags(), gateway.DefaultLimits
+	o.limits = limits
+	flags.StringVar(&o.address, "sql", "127.0.0.1:5433", "the `HOST:PORT` for PostgreSQL clients; port 0 takes a free one")
+	flags.StringVar(&o.certificate, "tls-cert", "", "the PEM `FILE` of the certificate, with which clients must use TLS")
+	flags.StringVar(&o.key, "tls-key", "", "the PEM `FILE` of the certificate's key")
+	flags.BoolVar(&o.plaintext, "allow-plaintext", false, "take clients without TLS, even from other machines")
+	flags.IntVar(&o.limits.Connections, "max-connections", limits.Connections, "the most clients at once")
+	flags.DurationVar(&o.limits.QueryTime, "query-time", limits.QueryTime, "how long a query may run, and a transaction stand idle")
+	flags.Int64Var(&o.memoryMiB, "query-memory", limits.QueryMemory>>20, "the working memory of a query, in `MiB`")
+}
+
+func (o *sqlOptions) gateway() (gateway.Options, error) {
+	options := gateway.Options{Limits: o.limits, Plaintext: o.plaintext || o.certificate == ""}
+	options.QueryMemory = min(o.memoryMiB, 1<<40) << 20
+	switch {
+	case o.limits.Connections <= 0 || o.limits.QueryTime <= 0 || o.memoryMiB <= 0:
+		return options, usageError("--max-connections, --query-time and --query-memory must be more than 0")
+	case (o.certificate == "") != (o.key == ""):
+		return options, usageError("give both --tls-cert and --tls-key")
+	case o.certificate != "":
+		certificate, err := tls.LoadX509KeyPair(o.certificate, o.key)
+		if err != nil {
+			return options, usagef("cannot use --tls-cert and --tls-key: %v", err)
+		}
+		options.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	return options, nil
+}
+
+func (s *server) startGateway(o sqlOptions) error {
+	options, err := o.gateway()
+	if err != nil {
+		return err
+	}
+	if options.TLS == nil && !o.plaintext && beyondLoopback(o.address) {
+		return usagef("--sql %s can be reached from other machines, and data would travel in the clear; "+
+			"give --tls-cert and --tls-key, or else --allow-plaintext", o.address)
+	}
+	listener, err := s.listen("--sql", o.address)
+	if err != nil {
+		return err
+	}
+	options.Log = s.log
+	door, err := gateway.New(s.stopping, s.Service, options)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	s.parts.Go(func() error {
+		door.Serve(s.stopping, s.aborting, listener)
+		return nil
+	})
+	return nil
+}
+
+// beyondLoopback is false for an address that has no host, and for one that is malformed, which listen refuses.
+func beyondLoopback(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	return err == nil && host != "" && host != "localhost" && !net.ParseIP(host).IsLoopback()
+}

@@ -1,0 +1,179 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/access"
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/refresh"
+	"github.com/bulkhead/bulkhead/internal/staging"
+	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
+)
+
+// Session runs one user's statements, one at a time, within its role. Any call ends the Rows before it, unless they are kept.
+type Session struct {
+	// Policy is what the user has set for this session.
+	Policy catalog.Policy
+	// Decision is that of the last query that read a table.
+	Decision refresh.Decision
+
+	service  *Service
+	store    *staging.Store
+	user     access.User
+	life     context.Context //nolint:containedctx // it ends when the user is removed
+	reader   *duckdb.Session
+	settings func() map[string]string
+
+	// visible is what the user may see of readable, under catalog.
+	visible  *duckdb.Schema
+	readable *staging.Readable
+	catalog  *catalog.Catalog
+
+	// A transaction's first query of a table came at settled, and found the cycle began.
+	settled time.Time
+	began   *staging.Readable
+}
+
+// OpenSession starts a session. Settings gives what the catalog shows as the session's settings.
+func (s *Service) OpenSession(ctx context.Context, login *Login, settings func() map[string]string) (*Session, error) {
+	se, err := s.newSession(ctx, login.account.User, settings)
+	if err == nil {
+		se.life = login.life
+	}
+	return se, err
+}
+
+func (s *Service) newSession(ctx context.Context, user access.User, settings func() map[string]string) (*Session, error) {
+	store, err := s.store(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := duckdb.Open(ctx, store.Engine())
+	if err != nil {
+		return nil, err
+	}
+	return &Session{service: s, store: store, user: user, life: context.Background(), reader: reader, settings: settings}, nil
+}
+
+// WatchMemory makes what holds queries to a limit of memory.
+func (s *Service) WatchMemory(ctx context.Context, limit int64) (*duckdb.MemoryWatch, error) {
+	store, err := s.store(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return duckdb.NewMemoryWatch(store.Engine(), limit), nil
+}
+
+// Close ends the session, after its Rows have been closed.
+func (se *Session) Close() error { return se.reader.Close() }
+
+// Begin makes the statements until End see one cycle.
+func (se *Session) Begin() { se.reader.Begin() }
+
+// End ends what Begin began.
+func (se *Session) End() { se.reader.End() }
+
+// Rest lets go of what the last statement held. It is called once the user has its answer.
+func (se *Session) Rest() { se.reader.Rest() }
+
+// SetTimeZone sets the zone in which statements cut and compare instants.
+func (se *Session) SetTimeZone(name string) error { return se.reader.SetTimeZone(name) }
+
+// Parse admits one statement that only reads.
+func (se *Session) Parse(ctx context.Context, sql string) (*duckdb.Statement, error) {
+	return se.reader.Parse(ctx, sql)
+}
+
+// Describe says what a statement takes and gives. It stalls for no load.
+func (se *Session) Describe(ctx context.Context, st *duckdb.Statement, declared []engine.Type) (duckdb.Description, error) {
+	schema, err := se.schema(ctx)
+	if err != nil {
+		return duckdb.Description{}, err
+	}
+	return se.reader.Describe(ctx, schema, st, declared)
+}
+
+// Rows is a query's result.
+type Rows struct {
+	*duckdb.Rows
+	// Notices say why the answer may be older than the user expects.
+	Notices []string
+
+	service *Service
+	query   refresh.Query
+}
+
+// Finish closes the result of a query that has given all the rows that were wanted.
+func (r *Rows) Finish() {
+	if r.Close(); len(r.query.Tables) > 0 {
+		r.service.Completed(r.query)
+	}
+}
+
+// Run stalls a statement for a load if its policy says so, and starts it. The Rows fail once ctx ends.
+func (se *Session) Run(ctx context.Context, call duckdb.Call) (*Rows, error) {
+	rows := &Rows{service: se.service, query: refresh.Query{
+		Shape: call.Shape, Arrived: time.Now(), User: se.user.Policy, Session: se.Policy, Tenant: se.user.Role == access.Tenant,
+	}}
+	schema, err := se.schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := schema.Tables(call.Statement)
+	if err != nil {
+		return nil, err
+	}
+	if len(tables) > 0 {
+		rows.query.Tables = tables
+		if rows.Notices, err = se.refresh(ctx, rows.query); err != nil {
+			return nil, err
+		}
+		if schema, err = se.schema(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if _, settled := se.reader.Cycle(); !settled {
+		se.began = se.readable
+	}
+	if rows.Rows, err = se.reader.Run(ctx, schema, call); err != nil {
+		return nil, err
+	}
+	notices, err := se.gateNotices(ctx, tables)
+	if err != nil {
+		rows.Close()
+		return nil, err
+	}
+	rows.Notices = append(rows.Notices, notices...)
+	return rows, nil
+}
+
+// refresh applies the policy. A transaction that has read a table keeps its cycle, and no load could help it.
+func (se *Session) refresh(ctx context.Context, q refresh.Query) (notices []string, err error) {
+	cycle, settled := se.reader.Cycle()
+	if !settled {
+		se.reader.Rest()
+		se.settled = q.Arrived
+		outcome, err := se.service.Refresh(ctx, q)
+		se.Decision = outcome.Decision
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return outcome.Notices, err
+	}
+	wantsFresh := func(name string) bool {
+		t := se.service.Catalog().Table(name)
+		if t == nil {
+			return false
+		}
+		freshness := q.Session.Over(q.User).Over(t.Refresh.Policy).Freshness
+		return freshness != nil && *freshness != catalog.Off && time.Since(se.settled) > *freshness
+	}
+	if slices.ContainsFunc(q.Tables, wantsFresh) {
+		notices = []string{fmt.Sprintf("this transaction sees cycle %d throughout, and is not refreshed; end it to see later changes", cycle)}
+	}
+	return notices, nil
+}

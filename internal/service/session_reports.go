@@ -1,0 +1,104 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/access"
+	"github.com/bulkhead/bulkhead/internal/cycle"
+	"github.com/bulkhead/bulkhead/internal/report"
+	"github.com/bulkhead/bulkhead/internal/staging"
+	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
+)
+
+// addReports adds the status, the history and the errors, as tables of the schema bulkhead.
+func (se *Session) addReports() {
+	add := func(name, columns string, rows func(context.Context, duckdb.Emit) error) {
+		se.visible.Add(&duckdb.Relation{Schema: duckdb.Database, Name: name, Columns: duckdb.Attributes(columns), Rows: rows})
+	}
+	add("status", "table_name text, fragment text, state text, reason text, threshold text, source_rows bigint, errors bigint, "+
+		"warnings bigint, published_rows bigint, pending_rows bigint, published_at timestamptz, "+
+		"completeness double, validity double, timeliness double", se.statusRows)
+	add("history", "cycle bigint, began_at timestamptz, seconds double, rows_read bigint, rows_added bigint, rows_removed bigint, "+
+		"errors bigint, published bigint, held bigint, waiting bigint, failed bigint, changes json", se.historyRows)
+	if se.user.Role != access.Analyst {
+		add("errors", "table_name text, fragment text, rules text[], message text, file text, line bigint, "+
+			"first_seen timestamptz, row_values json", se.errorRows)
+	}
+}
+
+func (se *Session) statusRows(ctx context.Context, emit duckdb.Emit) error {
+	state, err := se.store.State(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := cycle.Status(se.catalog, state, time.Now())
+	for _, t := range status.Tables {
+		for _, f := range t.Fragments {
+			if err == nil && se.knows(report.Target{Table: t.Table, Fragment: f.Fragment}) {
+				err = emit(t.Table, f.Fragment, f.State, se.reason(state.Table(t.Table), f), f.Threshold, f.SourceRows, f.Errors,
+					f.Warnings, f.PublishedRows, f.PendingRows, f.PublishedAt, f.Completeness, f.Validity, f.Timeliness)
+			}
+		}
+	}
+	return err
+}
+
+// knows reports whether the user may see a fragment's state. A hidden table's is no secret from those who watch the loads.
+func (se *Session) knows(f report.Target) bool {
+	return se.user.Role != access.Tenant || slices.Contains(se.user.Fragments, f.Fragment) || se.sees(f.Table) && se.user.Reads(f.Fragment)
+}
+
+// reason is why a fragment is not published, without the names of what the user may not know.
+func (se *Session) reason(t *staging.Table, f report.Fragment) string {
+	switch {
+	case f.WaitsFor != nil && !se.knows(*f.WaitsFor):
+		return "it refers to rows that are not yet published"
+	case se.user.Role == access.Tenant && f.State == report.Failed && t.Failures[f.Fragment] != f.Reason:
+		return "a source that it shares could not be read"
+	}
+	return f.Reason
+}
+
+// historyRows gives a tenant the cycles' times and its own changes of state. The counts are of all tenants.
+func (se *Session) historyRows(ctx context.Context, emit duckdb.Emit) error {
+	cycles, err := se.store.History(ctx, 0)
+	for _, c := range cycles {
+		c.Changes = slices.DeleteFunc(c.Changes, func(change report.StateChange) bool { return !se.knows(change.Target) })
+		row := []any{c.Cycle, c.At, c.Seconds, c.RowsRead, c.RowsAdded, c.RowsRemoved, c.Errors, c.Published, c.Held, c.Waiting, c.Failed}
+		if se.user.Role == access.Tenant {
+			clear(row[2:])
+			for i := range c.Changes {
+				c.Changes[i].Reason = ""
+			}
+		}
+		changes, encoding := json.Marshal(c.Changes)
+		if err = cmp.Or(err, encoding); err == nil {
+			err = emit(append(row, string(changes))...)
+		}
+	}
+	return err
+}
+
+func (se *Session) errorRows(ctx context.Context, emit duckdb.Emit) error {
+	fragments := se.user.Fragments
+	if se.user.Role == access.Admin {
+		fragments = []string{""} // all
+	}
+	for _, fragment := range fragments {
+		err := se.store.Errors(ctx, se.catalog, report.ErrorFilter{Fragment: fragment}, func(e report.ErrorRow) error {
+			values, err := json.Marshal(e.Values)
+			if err != nil {
+				return err
+			}
+			return emit(e.Table, e.Fragment, e.Rules, e.Message, e.File, e.Line, e.FirstSeen, string(values))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

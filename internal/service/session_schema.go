@@ -1,0 +1,110 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/access"
+	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/staging"
+	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
+)
+
+// schema is all that the user can name, as of the last cycle.
+func (se *Session) schema(ctx context.Context) (*duckdb.Schema, error) {
+	if se.life.Err() != nil {
+		return nil, ErrUserGone
+	}
+	readable, _, err := se.store.Readable(ctx)
+	cat := se.service.Catalog()
+	if err != nil || readable == se.readable && cat == se.catalog {
+		return se.visible, err
+	}
+	se.readable, se.catalog = readable, cat
+	se.visible = &duckdb.Schema{Restricted: se.user.Role == access.Tenant, Head: staging.HeadSQL, Settings: se.settings}
+	for _, t := range readable.Tables {
+		if se.sees(t.Name) {
+			se.addTable(t)
+		}
+	}
+	se.addReports()
+	return se.visible, nil
+}
+
+// sees reports whether the user may know of a table. Hiding it in the configuration takes effect before the next cycle.
+func (se *Session) sees(table string) bool {
+	stored, declared := se.readable.Tables[table], se.catalog.Table(table)
+	return stored != nil && !stored.Hidden && (declared == nil || !declared.Hidden) && (!stored.Mixes || se.user.Role != access.Tenant)
+}
+
+func (se *Session) addTable(t *staging.ReadableTable) {
+	var fragments []string
+	if se.user.Role == access.Tenant {
+		fragments = slices.Clone(se.user.Fragments)
+		// In any other table, the shared fragment has only rows that are yet to be sorted among tenants.
+		if declared := se.catalog.Table(t.Name); t.Shared && (declared == nil || declared.Shared()) {
+			fragments = append(fragments, catalog.All)
+		}
+	}
+	r := &duckdb.Relation{Schema: duckdb.Public, Name: t.Name, Table: t.Name, Key: t.Key, Select: t.Select(false, fragments)}
+	for _, c := range t.Columns {
+		r.Columns = append(r.Columns, duckdb.Attribute(c))
+	}
+	for _, reference := range t.References {
+		r.References = append(r.References, duckdb.ForeignKey(reference))
+	}
+	se.visible.Add(r)
+	if t.History {
+		se.visible.Add(&duckdb.Relation{
+			Schema: duckdb.Public, Name: t.Name + catalog.HistorySuffix, Table: t.Name, Select: t.Select(true, fragments),
+			Columns: slices.Concat(r.Columns, duckdb.Attributes("version_id bigint, valid_from timestamptz, valid_to timestamptz")),
+		})
+	}
+}
+
+const maxGateNotices = 10
+
+// gateNotices name the fragments of some tables that the user reads, and that are not published.
+func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []string, err error) {
+	// A cycle may have committed just as the query took its snapshot, which then shows any one of these.
+	current, coming, err := se.store.Readable(ctx)
+	cycles := slices.Compact([]*staging.Readable{se.began, current, coming})
+	if seen, settled := se.reader.Cycle(); settled {
+		if i := slices.IndexFunc(cycles, func(r *staging.Readable) bool { return r != nil && int64(r.Cycle) == seen }); i >= 0 {
+			se.began, cycles = cycles[i], cycles[i:i+1]
+		}
+	}
+	more := 0
+	for _, table := range tables {
+		told := map[string]bool{}
+		for _, readable := range cycles {
+			if readable == nil || readable.Tables[table] == nil {
+				continue
+			}
+			for _, f := range readable.Tables[table].Unpublished {
+				if told[f.Fragment] || !se.user.Reads(f.Fragment) {
+					continue
+				}
+				if told[f.Fragment] = true; len(notices) < maxGateNotices {
+					notices = append(notices, gateNotice(table, f))
+				} else {
+					more++
+				}
+			}
+		}
+	}
+	if more > 0 {
+		notices = append(notices, fmt.Sprintf("%d more of these tables' fragments are not published; see bulkhead.status", more))
+	}
+	return notices, err
+}
+
+func gateNotice(table string, f staging.Unpublished) string {
+	data := "it has never been published"
+	if !f.DataFrom.IsZero() {
+		data = "its data is from " + f.DataFrom.UTC().Format(time.RFC3339)
+	}
+	return fmt.Sprintf("fragment %s of %s is %s; %s", f.Fragment, table, f.State, data)
+}

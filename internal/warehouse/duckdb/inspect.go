@@ -1,0 +1,213 @@
+package duckdb
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/suggest"
+	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
+)
+
+// functionList has the engine's functions that depend only on their arguments, the clock and chance.
+//
+//go:embed functions.txt
+var functionList string
+
+var (
+	functions      = sync.OnceValue(func() []string { return slices.Sorted(strings.FieldsSeq(functionList)) })
+	tableFunctions = []string{"generate_series", "json_each", "json_tree", "range", "repeat", "test_all_types", "unnest"}
+)
+
+// node is an object in the JSON of DuckDB's syntax tree. It is untyped so that the walk misses nothing.
+type node map[string]any
+
+func (n node) child(key string) node {
+	child, _ := n[key].(map[string]any)
+	return child
+}
+
+func (n node) list(key string) []any {
+	list, _ := n[key].([]any)
+	return list
+}
+
+func (n node) name(key string) string { return nameOf(n[key]) }
+
+func nameOf(member any) string {
+	name, _ := member.(string)
+	return sqltext.Fold(name)
+}
+
+// inspection is what a syntax tree reads and calls.
+type inspection struct {
+	relations, system, labels []string
+	// edits turn qualified names into those of the session's views.
+	edits []sqltext.Edit
+
+	tokens sqltext.Tokens
+	err    error
+}
+
+func inspectTree(root node, tokens sqltext.Tokens) (*inspection, error) {
+	in := &inspection{tokens: tokens, labels: labelsOf(root)}
+	in.walk(map[string]any(root), nil)
+	slices.Sort(in.relations)
+	in.relations = slices.Compact(in.relations)
+	return in, in.err
+}
+
+func (in *inspection) fail(err error) { in.err = cmp.Or(in.err, err) }
+
+// walk visits every object. The names in scope are those that WITH has defined for it.
+func (in *inspection) walk(member any, scope []string) {
+	if list, ok := member.([]any); ok {
+		for _, item := range list {
+			in.walk(item, scope)
+		}
+	}
+	object, ok := member.(map[string]any)
+	if !ok {
+		return
+	}
+	n := node(object)
+	for _, item := range n.child("cte_map").list("map") {
+		entry, _ := item.(map[string]any)
+		in.walk(entry["value"], scope)
+		scope = in.define(scope, nameOf(entry["key"]))
+	}
+	in.visit(n, scope)
+	for key, child := range n {
+		switch {
+		case key == "cte_map":
+		case key == "right" && n["type"] == "RECURSIVE_CTE_NODE":
+			in.walk(child, in.define(scope, n.name("cte_name")))
+		case key == "function" && n["type"] == "TABLE_FUNCTION":
+			for _, part := range n.child(key) {
+				in.walk(part, scope)
+			}
+		default:
+			in.walk(child, scope)
+		}
+	}
+}
+
+// define adds a name of WITH. Should the engine's scopes differ from ours, the name
+// must find nothing else: so it may be neither one of the engine's views nor a file.
+func (in *inspection) define(scope []string, name string) []string {
+	prefix, _, _ := strings.Cut(name, "_")
+	if strings.HasPrefix(name, "pg_") && systemObjects()[name].relation || strings.Contains(name, ".") ||
+		prefix != name && slices.Contains([]string{"duckdb", "sqlite", "pragma"}, prefix) {
+		in.fail(Errorf("42939", "WITH cannot define %q, as such names are reserved; choose another", name))
+	}
+	return append(slices.Clip(scope), name)
+}
+
+func (in *inspection) visit(n node, scope []string) {
+	switch {
+	case n["type"] == "BASE_TABLE":
+		in.table(n, scope)
+	case n["type"] == "TABLE_FUNCTION":
+		in.function(n.child("function"), tableFunctions)
+	case n["type"] == "SHOW_REF" && n["query"] == nil:
+		in.fail(Errorf(CodeForbidden, "that cannot be shown; try SHOW TABLES, or DESCRIBE and a table's name"))
+	case n["type"] == "COLUMN_REF":
+		in.column(n)
+	case n["function_name"] != nil && n["is_operator"] != true:
+		in.function(n, functions())
+	case n["function_name"] != nil && strings.Trim(n.name("function_name"), "+-*/%<>=~!@&|^") != "" && n["function_name"] != "!__postfix":
+		in.function(n, functions())
+	}
+}
+
+func (in *inspection) function(n node, allowed []string) {
+	name := n.name("function_name")
+	if o, ok := systemObjects()[name]; ok && !o.relation && n["schema"] == nil && n["catalog"] == nil {
+		in.system = append(in.system, name)
+	} else if _, ok := slices.BinarySearch(allowed, name); !ok {
+		in.fail(Errorf(CodeNoFunction, "function %.80s does not exist, or is not for readers%s", name, suggest.Tail(name, allowed)))
+	}
+}
+
+// Database is the name by which readers know the warehouse, and Public the schema of its tables.
+const (
+	Database = "bulkhead"
+	Public   = "public"
+)
+
+func (in *inspection) table(n node, scope []string) {
+	database, schema, name := n.name("catalog_name"), n.name("schema_name"), n.name("table_name")
+	switch {
+	case database == "" && schema == "" && slices.Contains(scope, name):
+	case database == "" && schema == "", database == "temp" && schema == "main":
+		if systemObjects()[name].relation {
+			in.system = append(in.system, name)
+		} else {
+			in.relations = append(in.relations, name)
+		}
+	case database != "" && database != Database:
+		in.fail(noTable(database+"."+schema+"."+name, nil))
+	case schema == Public, schema == "main":
+		in.requalify(n, "temp.main."+engine.Ident(name), "")
+	case schema == "information_schema", schema == Database:
+		in.requalify(n, engine.Ident(schema+"."+name), name)
+	default:
+		in.fail(noTable(schema+"."+name, nil))
+	}
+}
+
+// requalify replaces a table's whole name. If columns are qualified by its plain name, it keeps that as an alias.
+func (in *inspection) requalify(n node, name, plain string) {
+	first, last := in.place(n)
+	for i, t := range in.tokens {
+		if plain != "" && n["alias"] == nil && t.IsName() && sqltext.Fold(t.Value()) == plain && in.tokens.At(i+1).Is(".") {
+			name, plain = name+" AS "+engine.Ident(plain), ""
+		}
+	}
+	in.edits = append(in.edits, sqltext.Edit{Start: in.tokens.At(first).Start, End: in.tokens.At(last).End, Text: name})
+}
+
+// place finds the tokens of a node's dotted name.
+func (in *inspection) place(n node) (first, last int) {
+	location, _ := n["query_location"].(float64)
+	first, _ = slices.BinarySearchFunc(in.tokens, location, func(t sqltext.Token, at float64) int { return cmp.Compare(float64(t.Start), at) })
+	for last = first; in.tokens.At(last+1).Is(".") && in.tokens.At(last+2).IsName(); {
+		last += 2
+	}
+	return first, last
+}
+
+func (in *inspection) column(n node) {
+	switch names := n.list("column_names"); {
+	case len(names) == 1:
+		// The engine takes current_user and its like for calls, where no column has the name.
+		if name := nameOf(names[0]); (name == "user" || name == "session_user" || strings.HasPrefix(name, "current_")) && systemObjects()[name].sql != "" {
+			in.system = append(in.system, name)
+		}
+	case len(names) == 3 && slices.Contains([]string{Public, "information_schema", Database}, nameOf(names[0])):
+		first, _ := in.place(n)
+		in.edits = append(in.edits, sqltext.Edit{Start: in.tokens.At(first).Start, End: in.tokens.At(first + 1).End})
+	}
+}
+
+func noTable(name string, known []string) error {
+	return Errorf(CodeNoTable, "table %.200q does not exist%s", name, suggest.Tail(name, known))
+}
+
+// labelsOf names the columns that are calls without an alias as PostgreSQL does, by the function.
+func labelsOf(root node) (labels []string) {
+	for _, item := range root.list("select_list") {
+		column, _ := item.(map[string]any)
+		label := ""
+		if column["class"] == "STAR" {
+			return nil
+		} else if column["alias"] == nil && column["is_operator"] != true {
+			label = strings.TrimSuffix(nameOf(column["function_name"]), "_star")
+		}
+		labels = append(labels, label)
+	}
+	return labels
+}

@@ -1,0 +1,110 @@
+package duckdb
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+)
+
+// MemoryWatch stops a query during which the engine's working memory, spilled or not, grows
+// past a limit. The engine counts memory only as a whole, so a load's counts too: the load is never the one to stop.
+type MemoryWatch struct {
+	db    *engine.DB
+	limit int64
+
+	mu      sync.Mutex
+	queries map[*watched]bool
+	polling sync.WaitGroup
+	running bool
+}
+
+type watched struct {
+	began time.Time
+	base  int64 // the least that was in use since then, or -1
+	stop  context.CancelCauseFunc
+}
+
+const (
+	memoryPoll = 25 * time.Millisecond
+	// Tables' blocks are a cache, and uncommitted rows are a load's.
+	workingMemory = `SELECT sum(memory_usage_bytes + temporary_storage_bytes)::BIGINT FROM duckdb_memory()
+		WHERE tag IN ('HASH_TABLE', 'ORDER_BY', 'COLUMN_DATA', 'ALLOCATOR', 'WINDOW')`
+)
+
+// NewMemoryWatch makes a watch, which costs nothing while no query runs.
+func NewMemoryWatch(db *engine.DB, limit int64) *MemoryWatch {
+	return &MemoryWatch{db: db, limit: limit, queries: map[*watched]bool{}}
+}
+
+// Watch calls stop if a query takes too much before done is called.
+func (m *MemoryWatch) Watch(stop context.CancelCauseFunc) (done func()) {
+	q := &watched{began: time.Now(), base: -1, stop: stop}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.queries[q] = true; !m.running {
+		m.running = true
+		m.polling.Go(m.poll)
+	}
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.queries, q)
+	}
+}
+
+// Wait returns once the watch has let go of the engine, which it does soon after the last query.
+func (m *MemoryWatch) Wait() { m.polling.Wait() }
+
+func (m *MemoryWatch) poll() {
+	for {
+		time.Sleep(memoryPoll)
+		var slow []*watched
+		m.mu.Lock()
+		for q := range m.queries {
+			if time.Since(q.began) >= memoryPoll {
+				slow = append(slow, q)
+			}
+		}
+		m.running = len(m.queries) > 0
+		running := m.running
+		m.mu.Unlock()
+		if !running {
+			return
+		} else if len(slow) > 0 {
+			m.judge(slow)
+		}
+	}
+}
+
+// judge stops the youngest query that has seen too much growth: the older ones got by until it came.
+func (m *MemoryWatch) judge(queries []*watched) {
+	ctx := context.Background()
+	reader, err := m.db.NewReader(ctx)
+	if err != nil {
+		return // the next poll tries again
+	}
+	defer reader.Close()
+	var used int64
+	if reader.QueryRowContext(ctx, workingMemory).Scan(&used) != nil {
+		return
+	}
+	var culprit *watched
+	over := false
+	for _, q := range queries {
+		if q.base < 0 || used < q.base {
+			q.base = used
+		}
+		// A query's first growth goes unseen, so one that is near the limit may be the cause for one that is past it.
+		if over = over || used-q.base > m.limit; used-q.base > m.limit/2 && (culprit == nil || q.began.After(culprit.began)) {
+			culprit = q
+		}
+	}
+	if over {
+		culprit.stop(&Error{
+			Code: CodeMemory, Message: "the query needs more memory than a query may have",
+			Hint: "Let it read fewer rows, or start serve with a higher --query-memory.",
+		})
+	}
+}

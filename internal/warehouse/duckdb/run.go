@@ -1,0 +1,153 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
+)
+
+// Call is a statement with the values of its parameters.
+type Call struct {
+	*Statement
+	Types     []engine.Type
+	Arguments []engine.Argument
+	// Promised is what the reader has been told of the result, if anything.
+	Promised []engine.Field
+}
+
+// Rows is a result that is computed as it is read.
+type Rows struct {
+	Fields []engine.Field
+
+	session  *Session
+	prepared *engine.Prepared
+	stream   *engine.Stream
+	guarded  bool
+
+	first     []engine.Values // which Run has fetched
+	firstRows int
+	started   bool
+}
+
+// Run starts a statement, and waits for its first rows. The Rows fail once ctx ends.
+func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (rows *Rows, err error) {
+	err = s.guard(schema, call.Statement, func() error {
+		if err := s.enter(ctx, schema, call.Statement); err != nil {
+			return err
+		}
+		rows = &Rows{session: s, guarded: s.guarded || schema.Restricted || len(call.relations) == 0}
+		if err := rows.start(ctx, call); err != nil {
+			rows.Close()
+			return s.fail(err)
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// guard tries a statement without the barrier, which keeps the engine from skipping blocks. If it
+// fails, that may be on a row that is not published: then only a second try, with the barrier, counts.
+func (s *Session) guard(schema *Schema, st *Statement, try func() error) error {
+	if schema.Restricted || len(st.relations) == 0 {
+		return try()
+	}
+	defer func() { s.guarded = false }()
+	err := try()
+	if !aboutValues(err) || s.guarded {
+		return err
+	}
+	s.guarded = true
+	return try()
+}
+
+func (r *Rows) start(ctx context.Context, call Call) (err error) {
+	text := call.text
+	if call.Parameters > 0 {
+		text = sqltext.Apply(text, castParameters(sqltext.Scan(text), call.Types))
+	}
+	if r.prepared, err = r.session.reader.Prepare(ctx, call.explain+text); err != nil {
+		return err
+	}
+	// With parameters, only running the statement tells its types for certain.
+	found := r.prepared.Fields()
+	if _, differs := casts(found, call.Promised); !differs || found == nil {
+		if r.stream, err = r.prepared.Run(ctx, call.Arguments); err != nil {
+			return err
+		}
+		found = r.stream.Fields
+	}
+	if call.Promised != nil && len(call.Promised) != len(found) {
+		return Errorf(CodeUnsupported, "cached plan must not change result type")
+	}
+	if list, differs := casts(found, call.Promised); differs {
+		r.Close()
+		if r.prepared, err = r.session.reader.Prepare(ctx, "SELECT "+list+" FROM (\n"+text+"\n)"); err != nil {
+			return err
+		}
+		if r.stream, err = r.prepared.Run(ctx, call.Arguments); err != nil {
+			return err
+		}
+	}
+	for i, f := range r.stream.Fields {
+		r.Fields = append(r.Fields, engine.Field{Name: found[i].Name, Type: f.Type})
+	}
+	r.Fields = call.label(r.Fields)
+	r.first, r.firstRows, err = r.stream.Next()
+	return err
+}
+
+// casts lists a result's columns, with a cast for each that cannot be streamed as it is, or is not as promised.
+func casts(found, promised []engine.Field) (list string, needed bool) {
+	columns := make([]string, len(found))
+	for i, f := range found {
+		to := f.Type
+		if len(promised) == len(found) && (promised[i].Type.Kind != to.Kind || promised[i].Type.List != to.List) {
+			to = promised[i].Type
+		}
+		if columns[i] = fmt.Sprintf("#%d", i+1); to != f.Type || f.Type.Nearest {
+			columns[i], needed = columns[i]+"::"+to.String(), true
+		}
+	}
+	return strings.Join(columns, ", "), needed
+}
+
+// Next returns the next rows by column, or 0 rows at the end. They are lent until the next call.
+func (r *Rows) Next() (columns []engine.Values, rows int, err error) {
+	if !r.started {
+		r.started = true
+		return r.first, r.firstRows, nil
+	}
+	columns, rows, err = r.stream.Next()
+	return columns, rows, r.fail(err)
+}
+
+// Keep reads the rest into memory, so that the Rows outlast the session's next call. It tells charge of each piece.
+func (r *Rows) Keep(charge func(bytes int64) error) error { return r.fail(r.stream.Keep(charge)) }
+
+// fail words an error that comes too late for a second try. The reader's next statement is that try.
+func (r *Rows) fail(err error) error {
+	err = r.session.fail(err)
+	if e, ok := errors.AsType[*Error](err); ok && aboutValues(e) && !r.guarded {
+		r.session.guarded = true
+		return &Error{
+			Code: e.Code, Message: "an expression failed on a stored value, which may be one that is not published",
+			Hint: "Run the query again: it will then pass, or name the value.",
+		}
+	}
+	return err
+}
+
+// Close frees the result.
+func (r *Rows) Close() {
+	if r.stream != nil {
+		r.stream.Close()
+	}
+	if r.prepared != nil {
+		r.prepared.Close()
+	}
+	r.stream, r.prepared = nil, nil
+}

@@ -1,0 +1,139 @@
+package duckdb
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
+)
+
+// PostgreSQL's catalog is views and macros over a few tables of facts, which hold only what the reader may see.
+var (
+	//go:embed sql/pg_catalog.sql
+	catalogSQL string
+	//go:embed sql/functions.sql
+	functionsSQL string
+	//go:embed sql/information_schema.sql
+	informationSQL string
+)
+
+// PostgresVersion is the PostgreSQL whose catalog this follows.
+const PostgresVersion = "15.0 (Bulkhead)"
+
+// systemObject is a view, an empty table or a macro that a session makes when a statement first needs it.
+type systemObject struct {
+	sql      string
+	relation bool
+	needs    []string // other objects, and tables of facts
+}
+
+var systemObjects = sync.OnceValue(func() map[string]systemObject {
+	objects := map[string]systemObject{}
+	for _, text := range sqltext.Split(catalogSQL + functionsSQL + informationSQL) {
+		tokens := sqltext.Scan(text)
+		name := tokens[2].Value()
+		o := systemObject{sql: "CREATE OR REPLACE TEMP " + text[tokens[1].Start:], relation: !tokens[1].Is("macro")}
+		for i, t := range tokens[3:] {
+			used, call := t.Value(), tokens.At(i+4).Is("(")
+			earlier, defined := objects[used]
+			if _, fact := factColumns[used]; t.IsName() && (fact || defined && earlier.relation != call) && !slices.Contains(o.needs, used) {
+				o.needs = append(o.needs, used)
+			}
+		}
+		objects[name] = o
+	}
+	return objects
+})
+
+var factColumns = map[string]string{
+	"settings$":  "name text, setting text",
+	"relations$": "oid integer, nspname text, relname text, natts integer, keyed boolean",
+	"columns$":   "relid integer, num smallint, name text, type text, required boolean",
+	"keys$": "oid integer, relid integer, name text, kind text, indexid integer, nums smallint[], names text[], " +
+		"parentid integer, parent_nums smallint[], parent_names text[]",
+}
+
+// fact returns the table of facts that has a name, or nil.
+func (s *Schema) fact(name string) *Relation {
+	columns, ok := factColumns[name]
+	if !ok {
+		return nil
+	}
+	return &Relation{Schema: Public, Name: name, Columns: Attributes(columns), Rows: func(_ context.Context, emit Emit) (err error) {
+		if name == "settings$" {
+			settings := s.Settings()
+			for _, name := range slices.Sorted(maps.Keys(settings)) {
+				err = errors.Join(err, emit(name, settings[name]))
+			}
+			return err
+		}
+		ids := s.objectIDs()
+		for _, local := range s.names() {
+			switch r := s.relations[local]; name {
+			case "relations$":
+				err = errors.Join(err, emit(ids.of(local), r.Schema, r.Name, len(r.Columns), len(r.Key) > 0))
+			case "columns$":
+				for i, c := range r.Columns {
+					err = errors.Join(err, emit(ids.of(local), i+1, c.Name, c.Type, c.NotNull))
+				}
+			case "keys$":
+				err = errors.Join(err, s.emitKeys(local, ids, emit))
+			}
+		}
+		return err
+	}}
+}
+
+func (s *Schema) emitKeys(local string, ids objectIDs, emit Emit) (err error) {
+	r := s.relations[local]
+	if len(r.Key) > 0 {
+		err = emit(ids.of(local, "key"), ids.of(local), r.Name+"_pkey", "p", ids.of(local, "index"), r.positions(r.Key), r.Key, 0, nil, nil)
+	}
+	for _, f := range r.References {
+		name := sqltext.Fold(f.Parent)
+		if parent, visible := s.relations[name]; visible {
+			err = errors.Join(err, emit(ids.of(local, "reference", f.Name), ids.of(local), r.Name+"_"+f.Name+"_fkey", "f", ids.of(name, "index"),
+				r.positions(f.Columns), f.Columns, ids.of(name), parent.positions(f.ParentKey), f.ParentKey))
+		}
+	}
+	return err
+}
+
+func (r *Relation) positions(names []string) (positions []int) {
+	for _, name := range names {
+		positions = append(positions, 1+slices.IndexFunc(r.Columns, func(c Attribute) bool { return c.Name == name }))
+	}
+	return positions
+}
+
+// objectIDs number objects by a hash of their names. So the numbers last, and no gap tells of a table that is not shown.
+type objectIDs map[string]int32
+
+func (ids objectIDs) of(path ...string) int32 { return ids[strings.Join(path, "\x00")] }
+
+func (s *Schema) objectIDs() objectIDs {
+	const firstUserID = 16384
+	ids, taken := objectIDs{}, map[int32]bool{}
+	for _, name := range s.names() {
+		paths := []string{name, name + "\x00key", name + "\x00index"}
+		for _, f := range s.relations[name].References {
+			paths = append(paths, name+"\x00reference\x00"+f.Name)
+		}
+		for _, path := range paths {
+			hash := fnv.New32a()
+			hash.Write([]byte(path))
+			id := firstUserID + int32(hash.Sum32()>>2)
+			for taken[id] {
+				id++
+			}
+			ids[path], taken[id] = id, true
+		}
+	}
+	return ids
+}

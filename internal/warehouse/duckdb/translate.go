@@ -1,0 +1,167 @@
+package duckdb
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
+)
+
+// translate respells what PostgreSQL's clients say to its catalog, and DuckDB would
+// refuse or take in another sense. A statement that does not touch the catalog is left as it is.
+func translate(text string) string {
+	tokens := sqltext.Scan(text)
+	if last := len(tokens) - 1; tokens.At(0).Is("show") && tokens[last].Is("tables") && (last == 1 || last == 2 && tokens[1].Is("all")) {
+		return "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = 'public' ORDER BY name"
+	}
+	if !slices.ContainsFunc(tokens, touchesCatalog) {
+		return text
+	}
+	for _, rule := range []func(sqltext.Tokens, int) []sqltext.Edit{unqualify, plainOperator, postgresType, postgresPattern, nameColumn} {
+		var edits []sqltext.Edit
+		// Backwards, so that of two calls that are opened at one place, the outer comes first.
+		for i := range slices.Backward(tokens) {
+			edits = append(edits, rule(tokens, i)...)
+		}
+		if len(edits) > 0 {
+			text = sqltext.Apply(text, edits)
+			tokens = sqltext.Scan(text)
+		}
+	}
+	return text
+}
+
+func touchesCatalog(t sqltext.Token) bool {
+	if !t.IsName() {
+		return false
+	}
+	name := t.Value()
+	return name == "pg_catalog" || name == "information_schema" || t.Is(aliasTypes...) ||
+		strings.HasPrefix(name, "pg_") && systemObjects()[name].relation
+}
+
+// aliasTypes stand for an object by its number, and are written as its name.
+var aliasTypes = []string{"regclass", "regtype", "regnamespace", "regproc", "regrole"}
+
+func replace(from, to sqltext.Token, text string) []sqltext.Edit {
+	return []sqltext.Edit{{Start: from.Start, End: to.End, Text: text}}
+}
+
+func insert(at int, text string) sqltext.Edit { return sqltext.Edit{Start: at, End: at, Text: text} }
+
+// unqualify drops pg_catalog from every name, and information_schema from functions'.
+func unqualify(ts sqltext.Tokens, i int) []sqltext.Edit {
+	if name := ts[i].Value(); ts[i].IsName() && ts.At(i+1).Is(".") && (name == "pg_catalog" || name == "information_schema" && ts.At(i+3).Is("(")) {
+		return replace(ts[i], ts[i+1], "")
+	}
+	return nil
+}
+
+// plainOperator drops OPERATOR() and the collations that compare bytes, as the engine does anyway.
+func plainOperator(ts sqltext.Tokens, i int) []sqltext.Edit {
+	switch {
+	case ts[i].Is("operator") && ts.At(i+1).Is("(") && ts.At(i+3).Is(")"):
+		return replace(ts[i], ts[i+3], " "+ts[i+2].Text+" ")
+	case ts[i].Is("collate") && slices.Contains([]string{"default", "C", "POSIX"}, ts.At(i+1).Value()):
+		return replace(ts[i], ts[i+1], "")
+	}
+	return nil
+}
+
+// postgresType turns a cast to one of PostgreSQL's own types into a cast to ours, or into a call.
+func postgresType(ts sqltext.Tokens, i int) []sqltext.Edit {
+	open := -1 // of CAST(… AS type)
+	if ts.At(i-1).Is("as") && ts.At(i+1).Is(")") && ts.At(ts.Partner(i+1)-1).Is("cast") {
+		open = ts.Partner(i + 1)
+	}
+	switch {
+	case open < 0 && !ts.At(i-1).Is("::"):
+		return nil
+	case ts[i].Is("name", "pg_node_tree"):
+		return replace(ts[i], ts[i], "text")
+	case ts[i].Is("int2vector", "oidvector"):
+		return replace(ts[i], ts[i], "integer[]")
+	case !ts[i].Is(aliasTypes...):
+		return nil
+	case ts.At(i + 1).Is("["):
+		return replace(ts[i], ts[i], "text")
+	}
+	first := open + 1
+	if open < 0 {
+		first = operandStart(ts, i-2)
+	}
+	// A literal is looked up to be compared with numbers. Anything else is a number, to be shown.
+	call := ts[i].Value() + "out"
+	if kind := ts.At(first).Kind; kind == sqltext.String || kind == sqltext.Parameter {
+		call = "to_" + ts[i].Value()
+	}
+	if open >= 0 {
+		return append(replace(ts[open-1], ts[open-1], call), replace(ts[i-1], ts[i], "")...)
+	}
+	return append(replace(ts[i-1], ts[i], ")"), insert(ts.At(first).Start, call+"("))
+}
+
+// operandStart finds where the name, literal, call or bracket that ends at i begins, with its casts.
+func operandStart(ts sqltext.Tokens, i int) int {
+	for {
+		if open := ts.Partner(i); ts.At(i).Is("]") && open > 0 {
+			i = open - 1
+			continue
+		} else if ts.At(i).Is(")") && open >= 0 {
+			if i = open; ts.At(i-1).IsName() && !ts.At(i-1).Is("select", "where", "on", "and", "or", "not", "when", "then", "else", "by", "distinct") {
+				i--
+			}
+		}
+		if !ts.At(i-1).Is(".", "::") {
+			return i
+		}
+		i -= 2
+	}
+}
+
+// postgresPattern lets ~ match anywhere in a text, and a backslash escape in LIKE.
+func postgresPattern(ts sqltext.Tokens, i int) []sqltext.Edit {
+	pattern, after := ts.At(i+1), ts.At(i+2)
+	if pattern.Kind != sqltext.String && pattern.Kind != sqltext.Parameter || after.Is("||", "::", "escape") {
+		return nil
+	}
+	switch {
+	case ts[i].Is("like", "ilike"):
+		return []sqltext.Edit{insert(pattern.End, ` ESCAPE '\'`)}
+	case ts[i].Is("~", "!~"):
+		return replace(ts[i], pattern, ts[i].Text+" ('(?s).*(?:' || "+pattern.Text+" || ').*')")
+	case ts[i].Is("~*", "!~*"):
+		return replace(ts[i], pattern, strings.TrimSuffix(ts[i].Text, "*")+" ('(?si).*(?:' || "+pattern.Text+" || ').*')")
+	}
+	return nil
+}
+
+// nameColumn gives the one column of a function in FROM the name of the function's alias.
+func nameColumn(ts sqltext.Tokens, i int) []sqltext.Edit {
+	if !ts[i].Is("generate_series", "unnest") || !ts.At(i+1).Is("(") || !inFrom(ts, i) {
+		return nil
+	}
+	alias := ts.Partner(i+1) + 1
+	if ts.At(alias).Is("as") {
+		alias++
+	}
+	t := ts.At(alias)
+	if alias == 0 || !t.IsName() || ts.At(alias+1).Is("(") ||
+		t.Is("with", "where", "on", "join", "left", "cross", "inner", "group", "order", "limit", "union") {
+		return nil
+	}
+	return []sqltext.Edit{insert(t.End, "("+t.Text+")")}
+}
+
+// inFrom reports whether the token at i starts an item of a FROM clause.
+func inFrom(ts sqltext.Tokens, i int) bool {
+	if !ts.At(i - 1).Is(",") {
+		return ts.At(i-1).Is("from", "join", "lateral")
+	}
+	for i--; i >= 0 && !ts[i].Is("from", "select", "by", "(", "["); i-- {
+		if ts[i].Is(")", "]") {
+			i = ts.Partner(i)
+		}
+	}
+	return ts.At(i).Is("from")
+}

@@ -28,7 +28,7 @@ func (s *Session) Describe(ctx context.Context, schema *Schema, st *Statement, d
 	}
 	err := s.infer(ctx, st, d.Parameters)
 	if err == nil {
-		d.Fields, err = s.fields(ctx, st, d.Parameters)
+		d.Fields, err = s.guess(ctx, st, d.Parameters)
 	}
 	d.Fields = st.label(d.Fields)
 	return d, s.fail(err)
@@ -62,6 +62,26 @@ func (s *Session) infer(ctx context.Context, st *Statement, types []engine.Type)
 		types[i].Nearest = false
 	}
 	return nil
+}
+
+// guess gives the parameters in arithmetic, whose types the engine leaves open, the first type with which the statement binds.
+func (s *Session) guess(ctx context.Context, st *Statement, types []engine.Type) (fields []engine.Field, err error) {
+	var open []int
+	tokens, arithmetic := sqltext.Scan(st.text), []string{"+", "-", "*", "/", "//", "%"}
+	for i, t := range tokens {
+		if n := parameterOf(t); n > 0 && types[n-1].Kind == engine.Unknown && (tokens.At(i-1).Is(arithmetic...) || tokens.At(i+1).Is(arithmetic...)) {
+			open = append(open, n-1)
+		}
+	}
+	for _, kind := range []engine.Kind{engine.Decimal, engine.Integer, engine.Interval, engine.Unknown} {
+		for _, i := range open {
+			types[i].Kind = kind
+		}
+		if fields, err = s.fields(ctx, st, types); err == nil || len(open) == 0 {
+			break
+		}
+	}
+	return fields, err
 }
 
 // fields describes the result. Where that depends on parameters' values, it is as with a literal for each, or else with null.

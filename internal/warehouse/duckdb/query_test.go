@@ -1,12 +1,14 @@
 package duckdb
 
 import (
-	"database/sql"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/engine"
 )
 
 type result struct {
@@ -17,30 +19,45 @@ type result struct {
 func (r *result) Columns(columns []Column) error { r.columns = columns; return nil }
 func (r *result) Row(values []Value) error       { r.rows = append(r.rows, slices.Clone(values)); return nil }
 
-func connect(t *testing.T) *sql.Conn {
+// reader is a session, with one table t in sight.
+type reader struct {
+	*Session
+	schema *Schema
+}
+
+func connect(t *testing.T) reader {
 	t.Helper()
-	db, err := sql.Open("duckdb", "")
+	db, err := engine.Open(t.Context(), engine.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	conn, err := db.Conn(t.Context())
+	session, err := Open(t.Context(), db)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = conn.Close() })
-	const setup = `SET enable_external_access = false; SET preserve_insertion_order = false; SET TimeZone = 'Asia/Tokyo';
-		CREATE TABLE t AS SELECT 1 AS id`
-	if _, err := conn.ExecContext(t.Context(), setup); err != nil {
+	t.Cleanup(func() { _ = session.Close() })
+	const setup = `SET preserve_insertion_order = false; SET TimeZone = 'Asia/Tokyo'; CREATE TABLE warehouse.t AS SELECT 1 AS id`
+	if err := session.reader.Do(setup); err != nil {
 		t.Fatal(err)
 	}
-	return conn
+	schema := &Schema{Settings: func() map[string]string { return map[string]string{"session_authorization": "ana"} }}
+	schema.Add(&Relation{Schema: Public, Name: "t", Table: "t", Columns: Attributes("id integer"), Key: []string{"id"}, Select: "FROM warehouse.t"})
+	return reader{session, schema}
 }
 
-func mustQuery(t *testing.T, conn *sql.Conn, text string) result {
+func (r reader) run(ctx context.Context, text string, sink Sink) error {
+	st, err := r.Parse(ctx, text)
+	if err != nil {
+		return err
+	}
+	return r.Query(ctx, r.schema, st, sink)
+}
+
+func mustQuery(t *testing.T, conn reader, text string) result {
 	t.Helper()
 	var r result
-	if err := Query(t.Context(), conn, text, &r); err != nil {
+	if err := conn.run(t.Context(), text, &r); err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
 	return r
@@ -112,7 +129,7 @@ func TestOtherStatementsAreRefusedAndDoNotRun(t *testing.T) {
 	conn := connect(t)
 	for text, want := range map[string]string{
 		"insert into t values (2)":                "INSERT is not allowed",
-		"DELETE FROM t; SELECT 1":                 "DELETE is not allowed",
+		"DELETE FROM t; SELECT 1":                 "has 2 statements",
 		"SELECT 1; DELETE FROM t":                 "one statement that only reads",
 		"WITH u AS (FROM t) INSERT INTO t FROM u": "one statement that only reads",
 		"SELECT 1; SELECT 2":                      "has 2 statements",
@@ -126,8 +143,8 @@ func TestOtherStatementsAreRefusedAndDoNotRun(t *testing.T) {
 		" ; -- nothing":                           "empty",
 		"SELECT $1":                               "parameter",
 	} {
-		err := Query(t.Context(), conn, text, &result{})
-		if refused, ok := errors.AsType[*RefusedError](err); !ok || !strings.Contains(refused.Reason, want) {
+		err := conn.run(t.Context(), text, &result{})
+		if refused, ok := errors.AsType[*Error](err); !ok || !refused.Refused || !strings.Contains(refused.Message, want) {
 			t.Errorf("%s: got %v, want a refusal with %q", text, err, want)
 		}
 	}
@@ -139,7 +156,7 @@ func TestOtherStatementsAreRefusedAndDoNotRun(t *testing.T) {
 func TestMistakesAreReportedInTheUsersText(t *testing.T) {
 	conn := connect(t)
 	for text, want := range map[string]string{"SELEC 1": `"SELEC"`, "SELECT idd FROM t": "LINE 1: SELECT idd FROM t"} {
-		if err := Query(t.Context(), conn, text, &result{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := conn.run(t.Context(), text, &result{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -145,7 +145,7 @@ func (l *Look) listings(s step, requests []source.Request, late []step) (listing
 
 func sameKnowledge(a, b source.Request) bool {
 	return a.Full == b.Full && slices.EqualFunc(a.Known, b.Known, func(x, y source.Known) bool {
-		return x.Name == y.Name && x.Part == y.Part && x.Gone == y.Gone && bytes.Equal(x.Mark, y.Mark)
+		return x.Name == y.Name && x.Part == y.Part && x.Gone == y.Gone && x.Reread == y.Reread && bytes.Equal(x.Mark, y.Mark)
 	})
 }
 

@@ -41,7 +41,7 @@ func Verify(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sou
 		tables := slices.DeleteFunc(slices.Clone(cat.Tables), func(t *catalog.Table) bool { return !asked(t, v.Tables, v.Fragments) })
 		stored := make([]staging.Digests, len(tables))
 		for i, t := range tables {
-			stored[i] = work.Digest(t)
+			stored[i] = work.DigestStored(t)
 		}
 		if err := read(ctx, work, plan(cat, work.Lineage(), v.Tables, v.Fragments), sources, o, nil, new(report.Load)); err != nil {
 			return err
@@ -49,8 +49,8 @@ func Verify(ctx context.Context, store *staging.Store, cat *catalog.Catalog, sou
 		if _, err := judgeAndGate(work, o, new(report.Load)); err != nil {
 			return err
 		}
-		for i, t := range tables {
-			comparisons, err := work.Compare(stored[i], work.Digest(t), v.Keys)
+		for _, digests := range stored {
+			comparisons, err := work.Compare(digests, v.Keys)
 			if err != nil {
 				return err
 			}

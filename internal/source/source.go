@@ -44,7 +44,8 @@ func (p Parts) Has(part string) bool { return p == nil || p[part] }
 // Recall gives each the stored cells of a unit's rows that have these origins,
 // for a log that leaves out a large value which did not change. There is a cell
 // for each declared column: nil for null, the source's text if that could not
-// be read, \x and hex digits for a blob, else its plain text. It can be called
+// be read, \x and hex digits for a blob, else its plain text. A row
+// whose text, JSON or blob could not be read is left out. It can be called
 // during List only, by several goroutines.
 type Recall func(ctx context.Context, unit string, origins []int64, each func(origin int64, cells [][]byte) error) error
 
@@ -54,6 +55,8 @@ type Known struct {
 	Part string
 	Mark []byte // from its Receipt
 	Gone bool   // an earlier listing found it gone
+	// Reread asks for it to be read whole, as Request.Full does for all.
+	Reread bool
 }
 
 // Listing is what a source holds now.

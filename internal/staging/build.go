@@ -48,7 +48,10 @@ func (s Stage) Build(decisions gate.Decisions, progress func(report.Progress)) (
 
 // outdated reports whether a table's SQL must be run, and narrows its scope if it can.
 func (w *Work) outdated(t *table) bool {
-	if t.stored.Built != w.recipe(t) || w.lineage.Volatile(t.Table) || w.Request(t.Table).Full {
+	if u := t.stored.units[sqlUnit]; u != nil && u.Reread && !t.failed("") {
+		return true
+	}
+	if t.stored.Built != w.recipe(t) || w.lineage.Volatile(t.Table) || w.options.Full || w.options.Afresh {
 		return true
 	}
 	var tenants []string

@@ -17,12 +17,17 @@ type Digests struct {
 	staged string
 }
 
-// Digest takes a table's digests.
-func (w *Work) Digest(declared *catalog.Table) Digests {
+// DigestStored takes a table's digests, before anything is read.
+func (w *Work) DigestStored(declared *catalog.Table) Digests {
 	t := w.named[declared.Name]
+	return w.digest(t, fragmentsWhere(t.stored, w.labels, func(_ string, f *Fragment) bool { return f.State == report.Published }))
+}
+
+func (w *Work) digest(t *table, published []label) Digests {
 	staged, _ := w.stage("digest_rows", vars{
-		"columns": columnList(catalog.Names(t.Columns)),
-		"shown":   "struct_pack(" + joinColumns(t.shownColumns(), ", ", func(i int, c string) string { return alias(i) + " := " + c }) + ")",
+		"published": engine.Numbers(published),
+		"columns":   columnList(catalog.Names(t.Columns)),
+		"shown":     "struct_pack(" + joinColumns(t.shownColumns(), ", ", func(i int, c string) string { return alias(i) + " := " + c }) + ")",
 	}, t.vars)
 	return Digests{t, staged}
 }
@@ -37,8 +42,9 @@ func (t *table) shownColumns() []string {
 
 // Compare sets the digests of what was stored against those of what has been read
 // since, for each fragment. It names up to limit of a fragment's keys that differ.
-func (w *Work) Compare(stored, source Digests, limit int) ([]report.Comparison, error) {
+func (w *Work) Compare(stored Digests, limit int) ([]report.Comparison, error) {
 	t := stored.table
+	source := w.digest(t, nil)
 	found := map[string]*report.Comparison{}
 	of := func(name string) *report.Comparison {
 		if found[name] == nil {

@@ -31,7 +31,7 @@ type mark struct {
 func markOf(request source.Request, unit source.Unit) mark {
 	for _, k := range request.Known {
 		var m mark
-		if k.Name == unit.Name && k.Part == unit.Part && !k.Gone && json.Unmarshal(k.Mark, &m) == nil && m.Format == markFormat {
+		if k.Name == unit.Name && k.Part == unit.Part && !k.Gone && !k.Reread && json.Unmarshal(k.Mark, &m) == nil && m.Format == markFormat {
 			return m
 		}
 	}

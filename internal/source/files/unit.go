@@ -40,7 +40,7 @@ type lessons struct {
 // compare says how the file differs from what is known, and whether its part must wait for it to settle.
 func (u *unit) compare(known *source.Known, request source.Request) (listed source.Unit, wait bool) {
 	listed = source.Unit{Name: u.name, Part: u.part}
-	current := known != nil && !known.Gone && known.Part == u.part
+	current := known != nil && !known.Gone && known.Part == u.part && !known.Reread
 	if current && !request.Full && isMarkOf(known.Mark, u.listed, u.profile.digest) {
 		return listed, false
 	}

@@ -1,6 +1,9 @@
 -- name: digest_rows
-SELECT frag$, hash(unread$, {columns}) AS digest$, {valid} AS valid$, from$ < {cycle} AS stood$, {shown} AS key$
-FROM {rows} WHERE seen$ > 0
+-- The image, and any row that readers see in a published fragment although nothing vouches for it.
+SELECT CASE WHEN seen$ > 0 THEN frag$ ELSE stands$ END AS frag$,
+    hash(unread$, {columns}) AS digest$, {valid} AS valid$, from$ < {cycle} AS stood$, {shown} AS key$
+FROM {rows}
+WHERE seen$ > 0 OR from$ < {cycle} AND marks$ & {retained} = 0 AND stands$ IN ({published})
 
 -- name: sum_digests
 SELECT frag$, count(*), count(*) FILTER (NOT valid$), count(*) FILTER (valid$ AND NOT stood$),

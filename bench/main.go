@@ -99,6 +99,8 @@ func suites() []suite {
 		{"postgres/first-load", onPostgres(firstDatabaseLoad)},
 		{"postgres/log", onPostgres(logDrain)},
 		{"postgres/large-transaction", onPostgres(largeTransaction)},
+		{"refresh/read-your-writes", onPostgres(readYourWrites)},
+		{"refresh/tpcds", tpcds},
 	}
 }
 

@@ -72,6 +72,7 @@ func (a *app) demo(ctx context.Context, folder string) error {
 		page.Linef("")
 		page.Load(load, false)
 		whatToTry(page)
+		howToServe(page, folder)
 		return err
 	})
 }
@@ -83,4 +84,13 @@ func whatToTry(page view.Page) {
 		page.Command("threshold", "set", "exam", "HEI3", "2"), page.Command("load"))
 	page.Linef("  Ask who is behind\n    %s",
 		page.Command("query", "select institution, count(*) as exams from exam group by all order by exams, institution limit 6"))
+}
+
+func howToServe(page view.Page, folder string) {
+	page.Linef("  Answer PostgreSQL clients\n    echo try-bulkhead | %s\n    %s",
+		page.Command("user", "add", "demo", "--role", "analyst", "--password-stdin"), page.Command("serve"))
+	page.Linef("  Then, in another terminal, send an exam and watch a query stall for it\n    %s\n    %s",
+		page.Paint(tty.Cyan, "echo 9001,1,1,5,10.00,2024-01-31 >> "+tty.Quote(filepath.Join(folder, "incoming", "HEI1", "exam.csv"))),
+		page.Paint(tty.Cyan, "psql postgres://demo:try-bulkhead@127.0.0.1:5433/bulkhead"+
+			" -c 'select * from exam where exam_id = 9001' -c 'show bulkhead.last_decision'"))
 }

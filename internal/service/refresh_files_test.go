@@ -127,7 +127,8 @@ func TestAUsersLoadMakesFreshOnlyWhatItReadWhole(t *testing.T) {
 func TestTheRegistryAndItsPinsSurviveARestart(t *testing.T) {
 	p := openSchool(t)
 	p.arrive("course")
-	p.must(p.Pin(t.Context(), refresh.ID("from course"), catalog.Policy{Freshness: new(time.Duration(0))}))
+	_, err := p.Pin(t.Context(), refresh.ID("from course"), catalog.Policy{Freshness: new(time.Duration(0))})
+	p.must(err)
 	p.arrive("course")
 	p.must(p.Close())
 	p.open()

@@ -2,7 +2,12 @@ package service
 
 import (
 	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
 
+	"github.com/bulkhead/bulkhead/internal/access"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/refresh"
 	"github.com/bulkhead/bulkhead/internal/report"
@@ -54,14 +59,50 @@ func (s *Service) Queries(ctx context.Context) ([]report.Query, error) {
 	return registry.List(), nil
 }
 
-// Pin replaces the policy of a registered statement. One with no settings takes the pin off.
-func (s *Service) Pin(ctx context.Context, id string, policy catalog.Policy) error {
+var queryID = regexp.MustCompile(`^[0-9a-f]+$`)
+
+// Pin replaces the policy of a query, given by its id or its SQL, and returns the id. One with no settings takes the pin off.
+func (s *Service) Pin(ctx context.Context, query string, policy catalog.Policy) (id string, err error) {
 	registry, err := s.queries(ctx)
 	if err != nil {
-		return err
+		return "", err
+	}
+	if id = query; !queryID.MatchString(query) {
+		var q refresh.Query
+		if q.Shape, q.Tables, err = s.Inspect(ctx, query); err != nil {
+			return "", err
+		} else if len(q.Tables) == 0 {
+			return "", &UsageError{"the statement reads no declared table, so a policy would have no effect on it"}
+		}
+		id = registry.Register(q)
 	}
 	if err := registry.Pin(id, policy); err != nil {
-		return &UsageError{err.Error()}
+		return "", &UsageError{err.Error()}
 	}
-	return s.saveQueries(ctx)
+	return id, s.saveQueries(ctx)
+}
+
+// Explain says what would be decided if a statement arrived now. The user may be empty.
+func (s *Service) Explain(ctx context.Context, sql, user string, session catalog.Policy) (e report.Explanation, err error) {
+	q := refresh.Query{Session: session}
+	if user != "" {
+		users, err := s.Users(ctx)
+		if err != nil {
+			return e, err
+		}
+		i := slices.IndexFunc(users, func(u access.User) bool { return u.Name == user })
+		if i < 0 {
+			return e, &UsageError{fmt.Sprintf("there is no user %q; bulkhead user list shows them", user)}
+		}
+		q.User, q.Tenant = users[i].Policy, users[i].Role == access.Tenant
+	}
+	if q.Shape, q.Tables, err = s.Inspect(ctx, sql); err != nil {
+		return e, err
+	}
+	r, err := s.StartRefresh(ctx, silent)
+	if err != nil {
+		return e, err
+	}
+	q.Arrived = time.Now()
+	return r.Explain(ctx, q)
 }

@@ -84,6 +84,7 @@ linters:
             - github.com/bulkhead/bulkhead/internal/catalog
             - github.com/bulkhead/bulkhead/internal/cycle
             - github.com/bulkhead/bulkhead/internal/engine
+            - github.com/bulkhead/bulkhead/internal/lineage
             - github.com/bulkhead/bulkhead/internal/refresh
             - github.com/bulkhead/bulkhead/internal/report
             - github.com/bulkhead/bulkhead/internal/source

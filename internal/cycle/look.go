@@ -15,7 +15,7 @@ import (
 )
 
 // Look is a listing of the sources ahead of a cycle, so that the writer waits for no
-// source. Until that cycle has ended, nothing else may use those sources' providers.
+// source. Until that cycle has ended, nothing else may use its databases' providers.
 type Look struct {
 	// Ledger is what the look began from and, once its cycle is committed, what that has left.
 	Ledger *staging.Ledger

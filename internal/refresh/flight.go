@@ -55,19 +55,20 @@ func (f *flight) hurry() {
 	f.urgency.Store(&earliest)
 }
 
-// find returns a flight for a table that began no earlier than the horizon, or has yet to. Queries
-// share no load with the schedule, which leaves out files in flight, and must not be made to take them.
+// find returns a flight for a table that began no earlier than the horizon, or has yet to.
 func (r *Refresher) find(kind step, by trigger, t *table, horizon time.Time) *flight {
 	for _, f := range r.flights {
-		if f.suits(kind, by) && slices.Contains(f.tables, t) && (f.began.IsZero() || !f.began.Before(horizon)) {
+		if f.suits(kind, by, t) && slices.Contains(f.tables, t) && (f.began.IsZero() || !f.began.Before(horizon)) {
 			return f
 		}
 	}
 	return nil
 }
 
-func (f *flight) suits(kind step, by trigger) bool {
-	return f.kind == kind && (kind == probing || (f.by == byQuery) == (by == byQuery))
+// suits keeps a table off a load that may hang at a source which it does not need. Nor do queries
+// share a load with the schedule, which leaves out files in flight, and must not be made to take them.
+func (f *flight) suits(kind step, by trigger, t *table) bool {
+	return f.kind == kind && (kind == probing || (f.by == byQuery) == (by == byQuery) && slices.Equal(f.turns, t.turns))
 }
 
 // book finds a flight for a table, or starts one.
@@ -79,9 +80,7 @@ func (r *Refresher) book(kind step, by trigger, t *table, horizon time.Time, pri
 		f = r.start(kind, by, []string{ProbeTurn(t.Table)})
 		f.tables = []*table{t}
 	default:
-		if i := slices.IndexFunc(r.flights, func(f *flight) bool {
-			return f.suits(kind, by) && f.began.IsZero() && slices.Equal(f.turns, t.turns)
-		}); i >= 0 {
+		if i := slices.IndexFunc(r.flights, func(f *flight) bool { return f.suits(kind, by, t) && f.began.IsZero() }); i >= 0 {
 			f = r.flights[i]
 		} else {
 			f = r.start(kind, by, t.turns)

@@ -26,13 +26,17 @@ type Project interface {
 	Load(ctx context.Context, order Order) (Result, error)
 }
 
-// SourceTurn names what whoever lists a source must have to itself.
+// SourceTurn names the turn at a source.
 func SourceTurn(s *catalog.Source) string { return "source " + s.Name }
 
-// LoadTurns names what a load of some tables must have to itself.
+// LoadTurns names what a load of some tables must have to itself. Loads of a folder can overlap, and take
+// turns only so that queries gather. One that also reads a database leaves the folder free, lest that hang.
 func LoadTurns(tables []*catalog.Table) (things []string) {
+	anyDatabase := slices.ContainsFunc(tables, func(t *catalog.Table) bool { return t.Source.HasDatabase() })
 	for _, t := range tables {
-		things = append(things, SourceTurn(t.Source))
+		if t.Source.HasDatabase() == anyDatabase {
+			things = append(things, SourceTurn(t.Source))
+		}
 	}
 	slices.Sort(things)
 	return slices.Compact(things)

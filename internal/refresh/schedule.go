@@ -91,7 +91,7 @@ func (r *Refresher) bookDue(now time.Time) (atRest bool) {
 	drained := map[*catalog.Source]time.Time{}
 	for _, f := range r.flights {
 		for _, t := range f.tables {
-			busy[f.kind][t] = busy[f.kind][t] || f.suits(f.kind, byInterval)
+			busy[f.kind][t] = busy[f.kind][t] || f.suits(f.kind, byInterval, t)
 		}
 	}
 	// Whatever looks at one table of a log drains it for all.

@@ -19,7 +19,12 @@ tables:
     columns: {id: integer, amount: integer, note: text}
     key: [id]
     refresh: {freshness: 0s, budget: 5m, %s}
-  town: {source: drop, from: town.csv, columns: {id: integer}, refresh: {freshness: 0s, budget: 5m}}
+  town: {source: drop, from: town.csv, columns: {id: integer}, key: [id], refresh: {freshness: 0s, budget: 5m}}
+  refund:
+    source: drop
+    from: refund.csv
+    columns: {sale: integer}
+    references: {sale: {columns: [sale], table: sale}, town: {columns: [sale], table: town}}
 `
 
 func openShop(t testing.TB, policy string) (*refreshed, *testserver.Database) {
@@ -101,12 +106,15 @@ func TestAHungSourceHoldsUpOnlyItsOwnTables(t *testing.T) {
 	db.Exec(t, "insert into sale values (1)")
 	proxy.Hang()
 	p.mustGive("sale", "count(*)", refresh.Fresh, "0", "freshness=1h")
+	// This load has begun with the folder when it comes to the database.
+	p.put("refund.csv", "sale\n1\n")
+	p.mustGive("refund", "count(*)", refresh.OverBudget, "0", "freshness=0s", "budget=200ms")
 	p.mustGive("sale", "count(*)", refresh.OverBudget, "0", "budget=50ms")
 	p.put("town.csv", "id\n1\n")
 	p.mustGive("town", "count(*)", refresh.Refreshed, "1")
 	p.must(p.Prepare(t.Context()))
 	proxy.Resume()
-	p.mustGive("sale", "count(*)", refresh.Refreshed, "1")
+	p.mustGive("refund", "count(*)", refresh.Refreshed, "1", "freshness=0s", "budget=5m")
 
 	db.Exec(t, "alter table sale drop column amount")
 	if outcome := p.arrive("sale"); outcome.Decision != refresh.OverBudget || !strings.Contains(outcome.Notices[0], "amount") {

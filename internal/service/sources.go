@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -23,7 +24,25 @@ type provider struct {
 	catalog *catalog.Catalog
 }
 
-// provider returns the one for a turn that the caller has.
+// sharedFolders lets loads overlap, as a listing of files stays good after the next.
+type sharedFolders struct {
+	source.Provider
+	mu sync.Mutex
+}
+
+func (f *sharedFolders) List(ctx context.Context, mode source.Mode, requests []source.Request) []source.Listing {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.Provider.List(ctx, mode, requests)
+}
+
+func (f *sharedFolders) Probe(ctx context.Context, request source.Request) (source.Probe, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.Provider.Probe(ctx, request)
+}
+
+// provider returns the one for a turn, which the caller must have if the source has a database.
 func (s *Service) provider(cat *catalog.Catalog, of *catalog.Source, turn string) source.Provider {
 	s.providing.Lock()
 	defer s.providing.Unlock()
@@ -31,7 +50,11 @@ func (s *Service) provider(cat *catalog.Catalog, of *catalog.Source, turn string
 		if ok {
 			_ = old.Close() // it has only temporary files
 		}
-		s.providers[turn] = provider{providers.New(cat, of), cat}
+		made := providers.New(cat, of)
+		if !of.HasDatabase() {
+			made = &sharedFolders{Provider: made}
+		}
+		s.providers[turn] = provider{made, cat}
 	}
 	return s.providers[turn].Provider
 }

@@ -10,8 +10,9 @@ help: ## List the targets
 build: ## Build bin/bulkhead
 	go build -o bin/bulkhead ./cmd/bulkhead
 
-test: ## Install the database servers that are missing, and run the tests
+test: ## Install the database servers and clients that are missing, and run the tests
 	scripts/install-servers
+	scripts/install-clients
 	go test -timeout 18m ./...
 
 lint: $(LINT) ## Type-check the source and lint all code

@@ -27,14 +27,18 @@ func (o *sqlOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&o.plaintext, "allow-plaintext", false, "take clients without TLS, even from other machines")
 	flags.IntVar(&o.limits.Connections, "max-connections", limits.Connections, "the most clients at once")
 	flags.DurationVar(&o.limits.QueryTime, "query-time", limits.QueryTime, "how long a query may run, and a transaction stand idle")
-	flags.Int64Var(&o.memoryMiB, "query-memory", limits.QueryMemory>>20, "the working memory of a query, in `MiB`")
+	flags.Int64Var(&o.memoryMiB, "query-memory", 0, "the working memory of a query, in `MiB` (default 2048, or half of memory_limit if that is less)")
 }
 
-func (o *sqlOptions) gateway() (gateway.Options, error) {
+func (o *sqlOptions) gateway(memoryLimit int64) (gateway.Options, error) {
 	options := gateway.Options{Limits: o.limits, Plaintext: o.plaintext || o.certificate == ""}
-	options.QueryMemory = min(o.memoryMiB, 1<<40) << 20
+	if o.memoryMiB > 0 {
+		options.QueryMemory = min(o.memoryMiB, 1<<40) << 20
+	} else if memoryLimit > 0 {
+		options.QueryMemory = min(options.QueryMemory, memoryLimit/2)
+	}
 	switch {
-	case o.limits.Connections <= 0 || o.limits.QueryTime <= 0 || o.memoryMiB <= 0:
+	case o.limits.Connections <= 0 || o.limits.QueryTime <= 0 || o.memoryMiB < 0:
 		return options, usageError("--max-connections, --query-time and --query-memory must be more than 0")
 	case (o.certificate == "") != (o.key == ""):
 		return options, usageError("give both --tls-cert and --tls-key")
@@ -49,7 +53,7 @@ func (o *sqlOptions) gateway() (gateway.Options, error) {
 }
 
 func (s *server) startGateway(o sqlOptions) error {
-	options, err := o.gateway()
+	options, err := o.gateway(s.Catalog().MemoryLimit)
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,9 @@ func (c *conn) closeStatements() {
 }
 
 func (c *conn) parse(m *pgproto3.Parse) error {
+	if err := duckdb.CheckSize(m.Query); err != nil {
+		return err
+	}
 	statements := append(sqltext.Split(m.Query), "")
 	switch {
 	case len(statements) > 2:

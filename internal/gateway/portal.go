@@ -114,6 +114,9 @@ func textFields(names ...string) (fields []engine.Field) {
 }
 
 func (c *conn) simpleQuery(text string) error {
+	if err := duckdb.CheckSize(text); err != nil {
+		return err
+	}
 	statements := sqltext.Split(text)
 	if len(statements) == 0 {
 		c.send(&pgproto3.EmptyQueryResponse{})

@@ -107,6 +107,14 @@ func (p *project) write(name, text string) {
 	must(p.T, os.WriteFile(path, []byte(text), 0o600))
 }
 
+func (p *project) reload(configuration string) {
+	p.Helper()
+	p.write("bulkhead.yaml", configuration)
+	cat, err := config.Load(filepath.Join(p.folder, "bulkhead.yaml"))
+	must(p.T, err)
+	must(p.T, p.service.Reload(p.Context(), cat))
+}
+
 func (p *project) load() {
 	p.Helper()
 	_, err := p.service.Load(p.Context(), service.LoadOptions{Now: time.Now()})

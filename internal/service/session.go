@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/access"
@@ -33,9 +32,8 @@ type Session struct {
 	readable *staging.Readable
 	catalog  *catalog.Catalog
 
-	// A transaction's first query of a table came at settled, and found the cycle began.
-	settled time.Time
-	began   *staging.Readable
+	// began is the cycle that was the last when the query, or its transaction, began to read.
+	began *staging.Readable
 }
 
 // OpenSession starts a session. Settings gives what the catalog shows as the session's settings.
@@ -156,7 +154,6 @@ func (se *Session) refresh(ctx context.Context, q refresh.Query) (notices []stri
 	cycle, settled := se.reader.Cycle()
 	if !settled {
 		se.reader.Rest()
-		se.settled = q.Arrived
 		outcome, err := se.service.Refresh(ctx, q)
 		se.Decision = outcome.Decision
 		if ctx.Err() != nil {
@@ -164,15 +161,7 @@ func (se *Session) refresh(ctx context.Context, q refresh.Query) (notices []stri
 		}
 		return outcome.Notices, err
 	}
-	wantsFresh := func(name string) bool {
-		t := se.service.Catalog().Table(name)
-		if t == nil {
-			return false
-		}
-		freshness := q.Session.Over(q.User).Over(t.Refresh.Policy).Freshness
-		return freshness != nil && *freshness != catalog.Off && time.Since(se.settled) > *freshness
-	}
-	if slices.ContainsFunc(q.Tables, wantsFresh) {
+	if se.service.AsksFreshness(q) {
 		notices = []string{fmt.Sprintf("this transaction sees cycle %d throughout, and is not refreshed; end it to see later changes", cycle)}
 	}
 	return notices, nil

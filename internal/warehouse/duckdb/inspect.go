@@ -48,12 +48,18 @@ type inspection struct {
 	// edits turn qualified names into those of the session's views.
 	edits []sqltext.Edit
 
-	tokens sqltext.Tokens
-	err    error
+	tokens     sqltext.Tokens
+	qualifiers map[string]bool // the names that stand before a dot
+	err        error
 }
 
 func inspectTree(root node, tokens sqltext.Tokens) (*inspection, error) {
-	in := &inspection{tokens: tokens, labels: labelsOf(root)}
+	in := &inspection{tokens: tokens, labels: labelsOf(root), qualifiers: map[string]bool{}}
+	for i, t := range tokens {
+		if t.IsName() && tokens.At(i+1).Is(".") {
+			in.qualifiers[sqltext.Fold(t.Value())] = true
+		}
+	}
 	in.walk(map[string]any(root), nil)
 	slices.Sort(in.relations)
 	in.relations = slices.Compact(in.relations)
@@ -95,6 +101,8 @@ func (in *inspection) walk(member any, scope []string) {
 	}
 }
 
+const maxScope = 1000
+
 // define adds a name of WITH. Should the engine's scopes differ from ours, the name
 // must find nothing else: so it may be neither one of the engine's views nor a file.
 func (in *inspection) define(scope []string, name string) []string {
@@ -102,6 +110,10 @@ func (in *inspection) define(scope []string, name string) []string {
 	if strings.HasPrefix(name, "pg_") && systemObjects()[name].relation || strings.Contains(name, ".") ||
 		prefix != name && slices.Contains([]string{"duckdb", "sqlite", "pragma"}, prefix) {
 		in.fail(Errorf("42939", "WITH cannot define %q, as such names are reserved; choose another", name))
+	}
+	if len(scope) == maxScope {
+		in.fail(Errorf("54001", "WITH can define at most %d names", maxScope))
+		return scope
 	}
 	return append(slices.Clip(scope), name)
 }
@@ -116,9 +128,7 @@ func (in *inspection) visit(n node, scope []string) {
 		in.fail(Errorf(CodeForbidden, "that cannot be shown; try SHOW TABLES, or DESCRIBE and a table's name"))
 	case n["type"] == "COLUMN_REF":
 		in.column(n)
-	case n["function_name"] != nil && n["is_operator"] != true:
-		in.function(n, functions())
-	case n["function_name"] != nil && strings.Trim(n.name("function_name"), "+-*/%<>=~!@&|^") != "" && n["function_name"] != "!__postfix":
+	case strings.Trim(strings.TrimSuffix(n.name("function_name"), "__postfix"), "+-*/%<>=~!@&|^") != "": // any but an operator
 		in.function(n, functions())
 	}
 }
@@ -162,10 +172,8 @@ func (in *inspection) table(n node, scope []string) {
 // requalify replaces a table's whole name. If columns are qualified by its plain name, it keeps that as an alias.
 func (in *inspection) requalify(n node, name, plain string) {
 	first, last := in.place(n)
-	for i, t := range in.tokens {
-		if plain != "" && n["alias"] == nil && t.IsName() && sqltext.Fold(t.Value()) == plain && in.tokens.At(i+1).Is(".") {
-			name, plain = name+" AS "+engine.Ident(plain), ""
-		}
+	if in.qualifiers[plain] && n["alias"] == nil {
+		name += " AS " + engine.Ident(plain)
 	}
 	in.edits = append(in.edits, sqltext.Edit{Start: in.tokens.At(first).Start, End: in.tokens.At(last).End, Text: name})
 }

@@ -44,7 +44,7 @@ func (s *Session) Parse(ctx context.Context, text string) (*Statement, error) {
 		if len(s.statements) == maxRemembered {
 			clear(s.statements)
 		}
-		s.statements[text] = st
+		s.statements[strings.Clone(text)] = st
 	}
 	return st, err
 }
@@ -55,11 +55,14 @@ func (s *Session) parse(ctx context.Context, text string) (*Statement, error) {
 	} else if !utf8.ValidString(text) {
 		return nil, refuse("22021", "the query is not valid UTF-8")
 	}
+	if err := CheckSize(text); err != nil {
+		return nil, err
+	}
 	switch statements := sqltext.Split(text); len(statements) {
 	case 0:
 		return nil, refuse(CodeSyntax, "the query is empty; try SHOW TABLES")
 	case 1:
-		text = statements[0]
+		text = sqltext.PlainBlanks(statements[0])
 	default:
 		return nil, refuse(CodeSyntax, "the query has %d statements; give one statement that only reads", len(statements))
 	}
@@ -90,6 +93,21 @@ func (s *Session) parse(ctx context.Context, text string) (*Statement, error) {
 	}
 	st.relations, st.system, st.labels = found.relations, found.system, found.labels
 	return st, nil
+}
+
+// CheckSize refuses a text whose syntax tree, at some hundreds of bytes for each token, would be too large.
+func CheckSize(text string) error {
+	const maxTokens = 250_000
+	if len(text) <= maxTokens {
+		return nil
+	}
+	count := 0
+	for range sqltext.All(text) {
+		if count++; count > maxTokens {
+			return Errorf("54001", "the query has more than %d words and signs; give a long list as one array parameter", maxTokens)
+		}
+	}
+	return nil
 }
 
 // cutExplain parts EXPLAIN and its options from the statement. Options are plain words; anything else is left for the parser.

@@ -14,10 +14,14 @@ func translate(text string) string {
 	if last := len(tokens) - 1; tokens.At(0).Is("show") && tokens[last].Is("tables") && (last == 1 || last == 2 && tokens[1].Is("all")) {
 		return "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = 'public' ORDER BY name"
 	}
-	if !slices.ContainsFunc(tokens, touchesCatalog) {
+	// The rules look far ahead and back, and no client's question to the catalog is so long.
+	const maxTokens = 10_000
+	if len(tokens) > maxTokens || !slices.ContainsFunc(tokens, touchesCatalog) {
 		return text
 	}
-	for _, rule := range []func(sqltext.Tokens, int) []sqltext.Edit{unqualify, plainOperator, postgresType, postgresPattern, nameColumn} {
+	for _, rule := range []func(sqltext.Tokens, int) []sqltext.Edit{
+		unqualify, plainOperator, postgresValue, postgresType, postgresPattern, nameColumn,
+	} {
 		var edits []sqltext.Edit
 		// Backwards, so that of two calls that are opened at one place, the outer comes first.
 		for i := range slices.Backward(tokens) {
@@ -68,6 +72,26 @@ func plainOperator(ts sqltext.Tokens, i int) []sqltext.Edit {
 	return nil
 }
 
+// postgresValue respells array literals, and the calls for which a macro cannot stand in.
+func postgresValue(ts sqltext.Tokens, i int) []sqltext.Edit {
+	t := ts[i]
+	switch {
+	case t.Kind == sqltext.String && strings.HasPrefix(t.Text, "'{") && strings.HasSuffix(t.Text, "}'") && ts.At(i+1).Is("::") && ts.At(i+3).Is("["):
+		return replace(t, t, "'["+t.Text[2:len(t.Text)-2]+"]'")
+	case t.Is("=") && ts.At(i+1).Is("any") && ts.At(i+3).IsName() && ts.At(i+4).Is(".") && ts.Partner(i+2) == i+6:
+		// The engine makes ANY a subquery, which it cannot have in an outer join's condition.
+		return append(replace(t, ts[i+2], " IN "), replace(ts[i+6], ts[i+6], " ")...)
+	case t.Is("pg_partition_ancestors") && ts.At(i+1).Is("(") && ts.Partner(i+1) > 0:
+		// It is called both in FROM and as a column, which no macro can be. A table is its own only ancestor.
+		return append(replace(t, t, "unnest(["), insert(ts[ts.Partner(i+1)].End, "::integer])"))
+	case t.Is("json_build_object", "jsonb_build_object"):
+		return replace(t, t, "json_object")
+	case t.Is("json_build_array", "jsonb_build_array"):
+		return replace(t, t, "json_array")
+	}
+	return nil
+}
+
 // postgresType turns a cast to one of PostgreSQL's own types into a cast to ours, or into a call.
 func postgresType(ts sqltext.Tokens, i int) []sqltext.Edit {
 	open := -1 // of CAST(… AS type)
@@ -90,9 +114,10 @@ func postgresType(ts sqltext.Tokens, i int) []sqltext.Edit {
 	if open < 0 {
 		first = operandStart(ts, i-2)
 	}
-	// A literal is looked up to be compared with numbers. Anything else is a number, to be shown.
+	// A literal is looked up to be compared with numbers, and so is what is cast on to oid.
+	// Anything else is a number, to be shown.
 	call := ts[i].Value() + "out"
-	if kind := ts.At(first).Kind; kind == sqltext.String || kind == sqltext.Parameter {
+	if kind := ts.At(first).Kind; kind == sqltext.String || kind == sqltext.Parameter || ts.At(i+1).Is("::") && ts.At(i+2).Is("oid") {
 		call = "to_" + ts[i].Value()
 	}
 	if open >= 0 {

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Split returns a text's statements, without their semicolons and the comments around them. Empty ones are left out.
 func Split(text string) (statements []string) {
 	start, end := -1, 0
-	for _, t := range append(Scan(text), Token{Kind: Symbol, Text: ";"}) {
+	for t := range All(text) {
 		switch {
 		case !t.Is(";"):
 			if end = t.End; start < 0 {
@@ -19,7 +20,24 @@ func Split(text string) (statements []string) {
 			statements, start = append(statements, text[start:end]), -1
 		}
 	}
+	if start >= 0 {
+		statements = append(statements, text[start:end])
+	}
 	return statements
+}
+
+// PlainBlanks puts a space for what is not ASCII between tokens. The engine would do
+// much the same, and then count places in a text that is shorter than ours.
+func PlainBlanks(text string) string {
+	var edits []Edit
+	end := 0
+	for t := range All(text) {
+		if strings.ContainsFunc(text[end:t.Start], func(r rune) bool { return r >= utf8.RuneSelf }) {
+			edits = append(edits, Edit{end, t.Start, " "})
+		}
+		end = t.End
+	}
+	return Apply(text, edits)
 }
 
 // Shape is a statement with ? for each literal and parameter, and for each list

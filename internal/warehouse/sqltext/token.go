@@ -2,7 +2,12 @@
 // about what a reader may do: that is judged on the engine's own parse.
 package sqltext
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
 
 // Kind is a sort of token.
 type Kind uint8
@@ -97,15 +102,36 @@ func (ts Tokens) Partner(i int) int {
 
 // Scan takes a text apart. A quote or a comment that never closes runs to the end.
 func Scan(text string) Tokens {
-	tokens := make(Tokens, 0, min(len(text)/4, 256))
-	for at := 0; at < len(text); {
-		kind, size := next(text[at:])
-		if kind != 0 {
-			tokens = append(tokens, Token{kind, text[at : at+size], at, at + size})
+	return slices.AppendSeq(make(Tokens, 0, min(len(text)/4, 256)), All(text))
+}
+
+// All is Scan, a token at a time.
+func All(text string) iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		for at := 0; at < len(text); {
+			kind, size := next(text[at:])
+			if kind != 0 && !yield(Token{kind, text[at : at+size], at, at + size}) {
+				return
+			}
+			at += size
 		}
-		at += size
 	}
-	return tokens
+}
+
+// wideBlank measures the blank beyond ASCII that starts s, if the engine takes it for one.
+func wideBlank(s string) int {
+	r, size := utf8.DecodeRuneInString(s)
+	if r == 0xA0 || 0x2000 <= r && r <= 0x200F || r == 0x202F || r == 0x205F || r == 0x2060 || r == 0x3000 || r == 0xFEFF {
+		return size
+	}
+	return 0
+}
+
+func word(s string) (size int) {
+	for size < len(s) && (isLetter(s[size]) || isDigit(s[size]) || s[size] == '$') && wideBlank(s[size:]) == 0 {
+		size++
+	}
+	return size
 }
 
 // next measures the token that starts s. Blanks and comments have no kind.
@@ -113,6 +139,8 @@ func next(s string) (Kind, int) {
 	switch c := s[0]; {
 	case c == ' ' || '\t' <= c && c <= '\r':
 		return 0, 1
+	case wideBlank(s) > 0:
+		return 0, wideBlank(s)
 	case strings.HasPrefix(s, "--"):
 		return 0, span(s, 0, func(c byte) bool { return c != '\n' && c != '\r' })
 	case strings.HasPrefix(s, "/*"):
@@ -128,7 +156,7 @@ func next(s string) (Kind, int) {
 	case isDigit(c) || c == '.' && len(s) > 1 && isDigit(s[1]):
 		return Number, number(s)
 	case isLetter(c):
-		return Word, span(s, 0, func(c byte) bool { return isLetter(c) || isDigit(c) || c == '$' })
+		return Word, word(s)
 	case strings.HasPrefix(s, "::"):
 		return Symbol, 2
 	}

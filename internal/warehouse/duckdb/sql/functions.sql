@@ -70,7 +70,6 @@ CREATE MACRO pg_type_is_visible(id) AS true;
 CREATE MACRO pg_function_is_visible(id) AS true;
 CREATE MACRO pg_collation_is_visible(id) AS true;
 CREATE MACRO pg_relation_is_publishable(id) AS false;
-CREATE MACRO pg_partition_ancestors(id) AS unnest([id::INTEGER]);
 
 -- All that the catalog shows can be read, and nothing can be changed.
 CREATE MACRO reads$(privileges) AS regexp_matches(privileges, '(?i)select|usage|connect');

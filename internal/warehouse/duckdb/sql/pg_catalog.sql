@@ -58,7 +58,12 @@ SELECT relid AS attrelid, name AS attname, typid AS atttypid, -1 AS attstattarge
     if(size < 0, 'x', 'p') AS attstorage, '' AS attcompression, required AS attnotnull, false AS atthasdef, false AS atthasmissing,
     '' AS attidentity, '' AS attgenerated, false AS attisdropped, true AS attislocal, 0 AS attinhcount, 0 AS attcollation,
     NULL::TEXT[] AS attacl, NULL::TEXT[] AS attoptions, NULL::TEXT[] AS attfdwoptions
-FROM attributes$;
+FROM (
+    FROM attributes$
+    UNION ALL
+    SELECT a.* REPLACE (indexid AS relid, list_position(nums, num)::SMALLINT AS num)
+    FROM attributes$ AS a JOIN keys$ AS k ON a.relid = k.relid AND kind = 'p' AND list_contains(nums, num)
+);
 
 CREATE VIEW pg_constraint AS
 SELECT oid, name AS conname, 2200 AS connamespace, kind AS contype, false AS condeferrable, false AS condeferred, true AS convalidated,
@@ -119,7 +124,7 @@ CREATE TABLE pg_language (oid INT, lanname TEXT);
 CREATE TABLE pg_matviews (schemaname TEXT, matviewname TEXT, matviewowner TEXT, ispopulated BOOL, definition TEXT);
 CREATE TABLE pg_opclass (oid INT, opcmethod INT, opcname TEXT, opcnamespace INT, opcdefault BOOL);
 CREATE TABLE pg_partitioned_table (partrelid INT, partstrat TEXT, partattrs SMALLINT[]);
-CREATE TABLE pg_policy (oid INT, polname TEXT, polrelid INT, polcmd TEXT, polpermissive BOOL, polroles TEXT, polqual TEXT, polwithcheck TEXT);
+CREATE TABLE pg_policy (oid INT, polname TEXT, polrelid INT, polcmd TEXT, polpermissive BOOL, polroles INT[], polqual TEXT, polwithcheck TEXT);
 CREATE TABLE pg_prepared_statements (name TEXT, statement TEXT);
 CREATE TABLE pg_proc (
     oid INT, proname TEXT, pronamespace INT, proowner INT, prolang INT, prokind TEXT, proretset BOOL, pronargs SMALLINT, prorettype INT,

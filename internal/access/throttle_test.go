@@ -1,0 +1,47 @@
+package access
+
+import (
+	"errors"
+	"strconv"
+	"testing"
+	"time"
+)
+
+func TestThrottle(t *testing.T) {
+	var throttle Throttle
+	now := time.Unix(0, 0)
+	try := func(name, address string, right bool, times int, want string) {
+		t.Helper()
+		for range times {
+			got := "in"
+			if err := throttle.Judge(name, address, right, now); errors.Is(err, ErrWrongPassword) {
+				got = "wrong"
+			} else if err != nil {
+				got = "wait"
+			}
+			if got != want {
+				t.Fatalf("%s from %s: got %s, want %s", name, address, got, want)
+			}
+		}
+	}
+	try("ana", "a", false, 4, "wrong")
+	try("ana", "a", true, 1, "in")
+	try("ana", "a", false, 5, "wrong")
+	try("ana", "a", true, 1, "wait")
+	try("ana", "b", true, 1, "in")
+	try("ivo", "a", true, 1, "in")
+
+	now = now.Add(lockout)
+	try("ana", "a", false, 1, "wrong")
+	try("ana", "a", false, 1, "wait")
+
+	// A flood of other names neither grows the memory nor ends the wait.
+	for i := range 2 * maxTracked {
+		try(strconv.Itoa(i), "a", false, 1, "wrong")
+	}
+	if try("ana", "a", true, 1, "wait"); len(throttle.failures) > maxTracked {
+		t.Errorf("%d failures are kept", len(throttle.failures))
+	}
+	now = now.Add(memory + time.Second)
+	try("ana", "a", false, 5, "wrong")
+}

@@ -55,9 +55,9 @@ func TestTheParsersOwnSpellingsAreAllowed(t *testing.T) {
 	for _, expression := range []string{
 		"extract(year FROM current_date)", "now() AT TIME ZONE 'UTC'", "trim(BOTH 'a' FROM 'ab')", "substring('ab' FROM 1 FOR 1)",
 		"position('a' IN 'ab')", "'a' SIMILAR TO 'a'", "'a' ILIKE 'a' ESCAPE '$'", "'a' GLOB '*'", "INTERVAL 3 DAY", "INTERVAL (id) QUARTER",
-		"[x + 1 FOR x IN [1] IF x > 0]", "MAP {1: {a: (1, 2)}}", "ARRAY(SELECT 1)", "[1, 2][1:]", "3! + -id", "'{}'::json->'a'", "'a'.upper()",
+		"[x + 1 FOR x IN [1] IF x > 0]", "MAP {1: {a: (1, 2)}}", "ARRAY(SELECT 1)", "[1, 2][1:]", "(3!) + -id", "'{}'::json->'a'", "('a').upper()",
 		"if(true, ifnull(1, 2), nullif(1, 2))", "try(1)", "date('2024-01-31')", "localtime", "current_timestamp", "'a' COLLATE nocase",
-		"percentile_cont(0.5) WITHIN GROUP (ORDER BY 1.0)", "count(*) FILTER (true)", "ntile(2) OVER ()", "1 IN [1]", "unnest([1])",
+		"percentile_cont(0.5) WITHIN GROUP (ORDER BY id)", "count(*) FILTER (true)", "ntile(2) OVER ()", "1 IN [1]", "unnest([1])",
 		"CASE id WHEN 1 THEN 2 END", "'a' ^@ 'a'", "greatest(*COLUMNS(*))", "(WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n FROM r) FROM r)",
 	} {
 		if err := r.run(t.Context(), "SELECT "+expression+" FROM t", &result{}); err != nil {

@@ -48,7 +48,7 @@ func Shape(tokens Tokens) string {
 	for i := 0; i < len(tokens); i++ {
 		t, text := tokens[i], tokens[i].Text
 		if size := literal(tokens, i); size > 0 {
-			for i += size; tokens.At(i).Is(",") && literal(tokens, i+1) > 0; {
+			for i += size; last.Is("(", "[") && tokens.At(i).Is(",") && literal(tokens, i+1) > 0; {
 				i += 1 + literal(tokens, i+1)
 			}
 			i, t, text = i-1, Token{Kind: Parameter}, "?"

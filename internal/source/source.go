@@ -29,6 +29,8 @@ type Request struct {
 	Recall Recall
 	// Full asks for every unit to be read whole, changed or not.
 	Full bool
+	// Erring is set if the table appends, and has errors. One may have replaced a valid row of another file.
+	Erring bool
 	// Unattended is set when nobody asked for this load, so files in flight are left for later.
 	Unattended bool
 	// Now is the wall clock, against which a file is found to have settled.
@@ -90,6 +92,10 @@ type Unit struct {
 	Part   string
 	Change Change
 	Bytes  int64 // how much there is to read, for progress
+	// Was names the known unit whose rows a Whole unit carries on, if that had another name.
+	Was string
+	// Anew is set if a Whole unit is not the one that was known by its name. That one's rows stay.
+	Anew bool
 	// FromLine is set when a Grown unit's reader starts again at the last
 	// receipt's OpenLine. The row that was read from that line is withdrawn.
 	FromLine int64

@@ -1,13 +1,57 @@
 package staging
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/source/files/pattern"
 )
+
+func isErring(declared *catalog.Table, t *Table) bool {
+	if declared.Changes != catalog.Append {
+		return false
+	}
+	for _, f := range t.Fragments {
+		if f.Image.Errors > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// formerOf returns the stored unit that a listed one carries on, or nil.
+func (t *table) formerOf(u source.Unit) *unit {
+	if u.Anew {
+		return nil
+	}
+	return t.stored.units[cmp.Or(u.Was, u.Name)]
+}
+
+// renameUnits gives stored units the names that their files have now. One
+// that loses its name to another file is archived, under a name of its own.
+func (w *Work) renameUnits(t *table) {
+	units, carried := t.stored.units, map[string]*unit{}
+	for _, r := range t.intake.readings {
+		if r.Was != "" {
+			carried[r.Name] = units[r.Was]
+			delete(units, r.Was)
+			w.state.remove(recordKey{unitRecord, t.Name, r.Was})
+		}
+	}
+	for _, r := range t.intake.readings {
+		if ousted := units[r.Name]; ousted != nil && (r.Anew || r.Was != "") {
+			name := fmt.Sprintf("%s (archived %d)", r.Name, ousted.ID)
+			units[name], t.intake.gone = ousted, append(t.intake.gone, name)
+			delete(units, r.Name)
+		}
+	}
+	maps.Copy(units, carried)
+}
 
 // departAppended takes out of an appended image what rewritten, regrown and archived files no longer vouch for.
 func (w *Work) departAppended(t *table) {

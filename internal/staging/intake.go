@@ -61,6 +61,7 @@ func (in *intake) compare(base *baseline, readings []*reading, units map[int32]s
 // applyIntake makes the table's image what was read.
 func (w *Work) applyIntake(t *table) {
 	in := &t.intake
+	w.renameUnits(t)
 	if len(in.moved) > 0 {
 		w.change(t, "move_rows", vars{"moves": w.list(engine.Bigints("id$", in.moved), engine.Integers("unit$", in.movedTo))})
 	}

@@ -21,6 +21,7 @@ type Ledger struct {
 	head   Moment
 	judged bool // the head cycle saw this catalog, and all that is stored
 	tables map[*catalog.Table]*Table
+	erring map[*catalog.Table]bool
 }
 
 // Ledger reads what is stored now.
@@ -29,7 +30,7 @@ func (s *Store) Ledger(ctx context.Context, cat *catalog.Catalog) (l *Ledger, er
 		graph, err := lineage.Analyse(ctx, se.conn, cat)
 		se.fail(err)
 		se.exec("begin")
-		l = newLedger(s, cat, graph, readState(se, unitRecord))
+		l = newLedger(s, cat, graph, readState(se, unitRecord, fragmentRecord))
 	})
 	return l, err
 }
@@ -42,9 +43,10 @@ func (w *Work) Ledger() *Ledger {
 }
 
 func newLedger(s *Store, cat *catalog.Catalog, graph *lineage.Graph, st *State) *Ledger {
-	l := &Ledger{Catalog: cat, Lineage: graph, store: s, head: st.Head, tables: map[*catalog.Table]*Table{}}
+	l := &Ledger{Catalog: cat, Lineage: graph, store: s, head: st.Head, tables: map[*catalog.Table]*Table{}, erring: map[*catalog.Table]bool{}}
 	for _, t := range cat.Tables {
 		stored := st.Table(t.Name)
+		l.erring[t] = isErring(t, stored)
 		units := make(map[string]*unit, len(stored.units))
 		for name, u := range stored.units {
 			units[name] = new(*u)
@@ -57,6 +59,7 @@ func newLedger(s *Store, cat *catalog.Catalog, graph *lineage.Graph, st *State) 
 // Request tells a table's source what is known of it. It holds for as long as no cycle reads that source.
 func (l *Ledger) Request(declared *catalog.Table) source.Request {
 	request := requestOf(declared, l.tables[declared], false)
+	request.Erring = l.erring[declared]
 	request.Recall = func(ctx context.Context, unit string, origins []int64, each func(int64, [][]byte) error) error {
 		se, err := l.store.newSession(ctx)
 		if err != nil {

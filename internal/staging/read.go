@@ -35,7 +35,7 @@ func (w *Work) Request(declared *catalog.Table) source.Request {
 }
 
 func requestOf(declared *catalog.Table, t *Table, full bool) source.Request {
-	request := source.Request{Table: declared, Full: full, Now: time.Now()}
+	request := source.Request{Table: declared, Full: full, Erring: isErring(declared, t), Now: time.Now()}
 	for _, name := range slices.Sorted(maps.Keys(t.units)) {
 		u := t.units[name]
 		request.Known = append(request.Known, source.Known{Name: name, Part: u.Part, Mark: u.Mark, Gone: u.Gone, Reread: u.Reread})
@@ -113,7 +113,7 @@ func (t *table) groupParts(units []source.Unit, singly bool) (groups [][]source.
 		groups[len(groups)-1] = append(groups[len(groups)-1], byPart[part]...)
 		for _, u := range byPart[part] {
 			rows += int64(len(u.Replaces))
-			if known := t.stored.units[u.Name]; known != nil && (u.Change == source.Whole || u.Change == source.Gone) {
+			if known := t.formerOf(u); known != nil && (u.Change == source.Whole || u.Change == source.Gone) {
 				rows += known.Rows
 			}
 		}
@@ -128,7 +128,7 @@ func (t *table) compared(units []source.Unit) (partOf map[int32]string, rows int
 	for _, u := range units {
 		parts[u.Part] = true
 		rows += int64(len(u.Replaces))
-		known := t.stored.units[u.Name]
+		known := t.formerOf(u)
 		if known != nil && (u.Change == source.Whole || u.Change == source.Gone && !t.rules.Shared.Appends) {
 			partOf[known.ID] = u.Part
 			rows += known.Rows
@@ -163,7 +163,7 @@ func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, row
 	var next, done []*reading
 	for _, u := range units {
 		if u.Change != source.Gone {
-			next = append(next, t.newReading(u, w.unitID(t, u.Name)))
+			next = append(next, t.newReading(u, w.unitID(t, u)))
 		}
 	}
 	for attempt := 1; len(next) > 0 && w.err == nil; attempt++ {
@@ -181,8 +181,8 @@ func (w *Work) readGroup(t *table, units []source.Unit, progress func(bytes, row
 	t.intake.compare(base, done, partOf, t.scope != "")
 }
 
-func (w *Work) unitID(t *table, name string) int32 {
-	if known := t.stored.units[name]; known != nil {
+func (w *Work) unitID(t *table, u source.Unit) int32 {
+	if known := t.formerOf(u); known != nil {
 		return known.ID
 	}
 	w.nextUnit++

@@ -24,6 +24,14 @@ func (t *State) read(files Files, full bool) {
 		}
 	}
 
+	// An error that a rewritten file drops may have replaced a row of another file.
+	again := map[string]bool{}
+	if t.Key != nil && slices.ContainsFunc(t.Image, func(r *Row) bool { return !r.Valid() }) {
+		for path, f := range files {
+			again[f.Tenant] = again[f.Tenant] || t.isRewritten(path, f)
+		}
+	}
+
 	for path, f := range t.files {
 		if files[path] == nil && !t.failed[f.Tenant] {
 			t.drop(path, func(r *Row) bool { return !t.Append || r.Key == "" })
@@ -36,7 +44,7 @@ func (t *State) read(files Files, full bool) {
 			continue
 		}
 		if t.Append {
-			t.readLog(path, f, full)
+			t.readLog(path, f, full || again[f.Tenant])
 		} else {
 			t.drop(path, func(*Row) bool { return true })
 			t.Image = append(t.Image, t.rows(path, f)...)
@@ -49,11 +57,16 @@ func (t *State) drop(path string, goes func(*Row) bool) {
 	t.Image = slices.DeleteFunc(t.Image, func(r *Row) bool { return r.File == path && goes(r) })
 }
 
+func (t *State) isRewritten(path string, f *File) bool {
+	before := t.files[path].Lines
+	same := func(a, b Line) bool { return reflect.DeepEqual(a, b) }
+	return len(before) > len(f.Lines) || !slices.EqualFunc(before, f.Lines[:len(before)], same)
+}
+
 // readLog takes the new lines of a file that has grown, or all lines of one that was rewritten.
 func (t *State) readLog(path string, f *File, full bool) {
 	before := t.files[path].Lines
-	same := func(a, b Line) bool { return reflect.DeepEqual(a, b) }
-	if full || len(before) > len(f.Lines) || !slices.EqualFunc(before, f.Lines[:len(before)], same) {
+	if full || t.isRewritten(path, f) {
 		t.drop(path, func(r *Row) bool { return !r.Valid() })
 		for _, r := range t.Image {
 			if r.File == path {

@@ -1,11 +1,11 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,38 +37,6 @@ func side(r cell.Reading) int {
 
 func isMark(r cell.Reading) bool { return r == cell.Point || r == cell.Comma }
 
-// tally is the evidence in a column, by side.
-type tally struct {
-	proofs    [2]int64 // values that allow only that reading
-	guessed   [2]int64 // values that allow both, and were given that one
-	separator byte     // of its dates
-	undotted  bool     // an ambiguous date is not written with points
-	example   string   // the first ambiguous value
-	line      int64
-}
-
-func (t *tally) prove(r cell.Reading, text []byte) {
-	t.proofs[side(r)]++
-	if t.separator == 0 && !isMark(r) {
-		t.separator = text[bytes.IndexAny(text, "./-")]
-	}
-}
-
-func (t *tally) doubt(r cell.Reading, text []byte, line int64) {
-	t.guessed[side(r)]++
-	if t.line == 0 {
-		t.example, t.line = string(text), line
-	}
-	if !isMark(r) {
-		t.separator = text[bytes.IndexAny(text, "./-")]
-		t.undotted = t.undotted || t.separator != '.'
-	}
-}
-
-func (t *tally) ambiguous() bool { return t.line > 0 }
-
-func (t *tally) proven() bool { return t.proofs != [2]int64{} }
-
 // detector settles the decimal mark and the order of dates from whole columns,
 // in the one pass that reads them. A value that allows one reading gets it, and
 // one that allows two gets the best guess so far. If in the end any value got
@@ -84,10 +52,12 @@ type detection struct {
 	column *catalog.Column
 	pair   [2]cell.Reading // zero if the column has nothing to detect
 	fixed  cell.Reading    // for this attempt
+	kept   bool            // it is fixed because the file's earlier rows were read so
+	where  string          // its example is, once all is read
 	tally
 }
 
-func newDetector(u *unit, typers []typer, style string) *detector {
+func newDetector(u *unit, typers []typer, style string, kept map[string]string) *detector {
 	d := &detector{unit: u, style: style, columns: make([]detection, len(typers))}
 	for i := range typers {
 		t, c := &typers[i], &d.columns[i]
@@ -98,8 +68,8 @@ func newDetector(u *unit, typers []typer, style string) *detector {
 		c.pair[0], c.pair[1] = cell.Readings(t.column.Type.Kind)
 		if u.readings != nil {
 			c.fixed = u.readings.settled[i]
-		} else if u.resume != nil { // new rows are read like the file's earlier ones
-			c.fixed = readingNamed(u.resume.Readings[t.column.Name])
+		} else if r := readingNamed(kept[t.column.Name]); r == c.pair[side(r)] {
+			c.fixed, c.kept = r, true
 		}
 	}
 	return d
@@ -111,15 +81,7 @@ func (d *detector) add(column int, more *tally) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	t := &d.columns[column].tally
-	for s := range 2 {
-		t.proofs[s] += more.proofs[s]
-		t.guessed[s] += more.guessed[s]
-	}
-	t.separator, t.undotted = cmp.Or(t.separator, more.separator), t.undotted || more.undotted
-	if more.ambiguous() && (!t.ambiguous() || more.line < t.line) {
-		t.example, t.line = more.example, more.line
-	}
+	d.columns[column].merge(more)
 }
 
 // guess is the likeliest reading so far, given one that a value nearby proves.
@@ -187,10 +149,10 @@ func (d *detector) verdict(ctx context.Context, c *detection) (r cell.Reading, c
 	if r = d.unit.memory.recall(d.unit, c, d.style); r != cell.Unsettled {
 		return r, true
 	}
-	if c.pair[0] == cell.Point && d.pointIsUsual() || c.pair[0] == cell.DayFirst && !c.undotted {
+	if c.pair[0] == cell.Point && d.pointIsUsual() || c.pair[0] == cell.DayFirst && !c.exposed {
 		return c.pair[0], false
 	}
-	return d.unit.memory.survey(ctx, d.unit, c, d.style), true
+	return testimony(d.unit.memory.survey(ctx, d.unit), c, d.style), true
 }
 
 // findings are what detection comes to.
@@ -198,17 +160,19 @@ type findings struct {
 	settled      []cell.Reading    // for each column
 	used, learnt map[string]string // as a mark holds them
 	detected     map[string]string
+	firm         []string
 	notices      []string
 }
 
 // conclude settles every column. It returns ErrAgain if some value was read otherwise.
-func (d *detector) conclude(ctx context.Context) (findings, error) {
+func (d *detector) conclude(ctx context.Context, place func(column int, line int64) string) (findings, error) {
 	u := d.unit
 	if u.readings != nil {
 		return *u.readings, nil
 	}
 	f := findings{settled: make([]cell.Reading, len(d.columns)), used: map[string]string{}, learnt: map[string]string{}, detected: map[string]string{}}
 	maps.Copy(f.learnt, u.previous.Learnt)
+	f.firm = d.firmReadings()
 	if u.previous.Style != d.style {
 		maps.DeleteFunc(f.learnt, func(_, name string) bool { return isMark(readingNamed(name)) })
 	}
@@ -218,19 +182,27 @@ func (d *detector) conclude(ctx context.Context) (findings, error) {
 		if c.pair[0] == cell.Unsettled {
 			continue
 		}
+		c.where = place(i, c.line)
 		r, certain := c.fixed, false
 		if r == cell.Unsettled {
 			r, certain = d.verdict(ctx, c)
 		}
 		if r == cell.Unsettled {
 			if c.ambiguous() {
-				return f, cmp.Or(ctx.Err(), c.ambiguity())
+				return f, cmp.Or(ctx.Err(), c.ambiguity(r))
 			}
 			continue
 		}
+		needsFirmProof := c.exposed && (r == cell.DayFirst || r == cell.Comma && d.pointIsUsual())
+		if needsFirmProof && !slices.Contains(f.firm, readingNames[r]) && !u.memory.isFirm(ctx, u, r, d.style) {
+			return f, cmp.Or(ctx.Err(), c.ambiguity(r))
+		}
 		f.settled[i] = r
 		f.note(c, r, certain)
-		f.notices = append(f.notices, d.noticeThinProof(c, r)...)
+		if c.kept {
+			continue
+		}
+		f.notices = slices.Concat(f.notices, d.noticeChange(c, r), d.noticeThinProof(c, r))
 		again = again || c.proofs[1-side(r)]+c.guessed[1-side(r)] > 0
 	}
 	if again {
@@ -243,7 +215,7 @@ func (d *detector) conclude(ctx context.Context) (findings, error) {
 func (f *findings) note(c *detection, r cell.Reading, certain bool) {
 	name := c.column.Name
 	f.used[name] = readingNames[r]
-	if c.fixed != cell.Unsettled {
+	if c.kept && !c.proven() && !c.ambiguous() {
 		return
 	}
 	setting, value := c.setting(r)
@@ -254,29 +226,67 @@ func (f *findings) note(c *detection, r cell.Reading, certain bool) {
 	}
 	if n := c.proofs[1-side(r)]; n > 0 {
 		f.notices = append(f.notices, fmt.Sprintf("the column %s was read with %s %q; values that contradict it (%d) are errors", name, setting, value, n))
-	} else if was := readingNamed(f.learnt[name]); was != cell.Unsettled && was != r && c.ambiguous() {
-		f.notices = append(f.notices, fmt.Sprintf("the column %s was read with %s %q, unlike last time; if that is wrong, set %[2]s", name, setting, value))
 	}
 	if kind := c.column.Type.Kind; certain && kind != catalog.Integer && kind != catalog.Bigint {
 		f.learnt[name] = readingNames[r]
 	}
 }
 
+// firmReadings names the readings that this file, or an earlier version of it, has proved firmly.
+func (d *detector) firmReadings() []string {
+	previous := d.unit.previous
+	firm := slices.DeleteFunc(slices.Clone(previous.Firm), func(name string) bool {
+		return isMark(readingNamed(name)) && previous.Style != d.style
+	})
+	for i := range d.columns {
+		c := &d.columns[i]
+		name := readingNames[cell.DayFirst]
+		if isMark(c.pair[0]) {
+			name = readingNames[cell.Comma]
+		}
+		if c.firm && !slices.Contains(firm, name) {
+			firm = append(firm, name)
+		}
+	}
+	return firm
+}
+
+// noticeChange warns where values mean something else than they would have in the owner's earlier files.
+func (d *detector) noticeChange(c *detection, r cell.Reading) []string {
+	if !c.ambiguous() {
+		return nil
+	}
+	was := readingNamed(d.unit.previous.Used[c.column.Name])
+	if was == cell.Unsettled {
+		was = d.unit.memory.recall(d.unit, c, d.style)
+	}
+	if was != c.pair[1-side(r)] {
+		return nil
+	}
+	setting, value := c.setting(r)
+	return []string{fmt.Sprintf("the column %s was read with %s %q, unlike last time, which changes the meaning of values like %s %s; if that is wrong, set %[2]s",
+		c.column.Name, setting, value, record.Quote(c.example), c.where)}
+}
+
 // noticeThinProof warns where a few values, which may be slips, overturn the usual reading of more.
 func (d *detector) noticeThinProof(c *detection, r cell.Reading) []string {
 	proofs, doubts := c.proofs[1], c.guessed[0]+c.guessed[1]
-	overturned := r == cell.Comma && d.pointIsUsual() || r == cell.MonthFirst && !c.undotted
+	overturned := r == cell.Comma && d.pointIsUsual() || r == cell.MonthFirst && !c.exposed
 	if !overturned || proofs == 0 || proofs >= doubts {
 		return nil
 	}
 	setting, value := c.setting(r)
-	return []string{fmt.Sprintf("in the column %s, %d values like %s on line %d were read with %s %q, which only %d of the others prove; if that is wrong, set %[5]s",
-		c.column.Name, doubts, record.Quote(c.example), c.line, setting, value, proofs)}
+	return []string{fmt.Sprintf("in the column %s, %d values like %s %s were read with %s %q, which only %d of the others prove; if that is wrong, set %[5]s",
+		c.column.Name, doubts, record.Quote(c.example), c.where, setting, value, proofs)}
 }
 
 // setting returns the setting that would give the column a reading.
 func (c *detection) setting(r cell.Reading) (name, value string) {
-	switch separator := string(rune(c.separator)); r {
+	separator := string(rune(c.separator))
+	if c.ambiguous() && !isMark(r) {
+		separator = string(rune(separatorOf([]byte(c.example))))
+	}
+	switch r {
 	case cell.DayFirst:
 		return "date_format", "%d" + separator + "%m" + separator + "%Y"
 	case cell.MonthFirst:
@@ -286,16 +296,22 @@ func (c *detection) setting(r cell.Reading) (name, value string) {
 	}
 }
 
-func (c *detection) ambiguity() error {
+// ambiguity is the failure of a column that has no reading, or one that lacks a firm proof.
+func (c *detection) ambiguity(weak cell.Reading) error {
 	doubt, evidence := "could have the day or the month first", "no other value settles it"
 	if c.pair[0] == cell.Point {
 		doubt = "could have a decimal mark or a thousands separator"
 	}
-	if c.proven() {
+	switch {
+	case weak == cell.Comma:
+		evidence = "other values have a decimal comma, but none shows a point between thousands"
+	case weak == cell.DayFirst:
+		evidence = "dates that are written with points do not settle it"
+	case c.proven():
 		evidence = "other values are spelled both ways"
 	}
 	setting, usual := c.setting(c.pair[0])
 	_, other := c.setting(c.pair[1])
-	return fmt.Errorf("in the column %s, %s on line %d %s, and %s; set %s to %q or %q",
-		c.column.Name, record.Quote(c.example), c.line, doubt, evidence, setting, usual, other)
+	return fmt.Errorf("in the column %s, %s %s %s, and %s; set %s to %q or %q",
+		c.column.Name, record.Quote(c.example), c.where, doubt, evidence, setting, usual, other)
 }

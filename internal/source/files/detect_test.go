@@ -27,19 +27,23 @@ func TestReadings(t *testing.T) {
 		want             []string // the rows, or else words of the failure
 		fails            bool
 	}{
-		"point in a comma file":       {numbers, "a,b\n1.234,1.234\n\"1,234\",\"1,234\"\n", []string{"2:1.234|!1.234", "3:1234.000|1234"}, false},
-		"another value proves comma":  {numbers, "a,b\n1.234,1.234\n\"1.234,50\",2\n", []string{"2:1234.000|1234", "3:1234.500|2"}, false},
-		"junk among integers":         {numbers, "a,b\n1.234,\"1,5\"\n", []string{"2:1.234|!1,5"}, false},
-		"semicolons with a comma":     {numbers, "a;b\n1,234;1 000\n12,5;2\n", []string{"2:1.234|1000", "3:12.500|2"}, false},
-		"semicolons with a point":     {numbers, "a;b\n1.234;1\n0.125;2\n", []string{"2:1.234|1", "3:0.125|2"}, false},
-		"semicolons without proof":    {numbers, "a;b\n1.234;1\n", []string{"column a", "set decimal"}, true},
-		"the minority are errors":     {numbers, "a;b\n1,5;1\n2,5;1\n3.5;1\n", []string{"2:1.500|1", "3:2.500|1", "4:!3.5|1"}, false},
-		"conflict settles nothing":    {numbers, "a;b\n1,5;1\n3.5;1\n1.234;1\n", []string{"both ways", "set decimal"}, true},
-		"dates with points":           {dates, "a,b\n01.02.2024,\n", []string{"2:2024-02-01|∅"}, false},
-		"the same both ways":          {dates, "a,b\n01/01/2024,\n", []string{"2:2024-01-01|∅"}, false},
-		"another column proves order": {dates, "a,b\n01/02/2024,4/25/2024 1:30 PM\n", []string{"2:2024-01-02|2024-04-25 13:30:00"}, false},
-		"an impossible date is mute":  {dates, "a,b\n01/02/2024,\n31/02/2024,\n", []string{"date_format"}, true},
-		"dates in conflict":           {dates, "a,b\n25/04/2024,\n04/25/2024,\n01/02/2024,\n", []string{"both ways", "date_format"}, true},
+		"point in a comma file":        {numbers, "a,b\n1.234,1.234\n\"1,234\",\"1,234\"\n", []string{"2:1.234|!1.234", "3:1234.000|1234"}, false},
+		"another value proves comma":   {numbers, "a,b\n1.234,1.234\n\"1.234,50\",2\n", []string{"2:1234.000|1234", "3:1234.500|2"}, false},
+		"a comma alone proves little":  {numbers, "a,b\n2.001,1\n\"2,5\",2\n", []string{`"2.001" on line 2`, "set decimal"}, true},
+		"commas without points":        {numbers, "a,b\n\"2,001\",1\n\"2,5\",2\n", []string{"2:2.001|1", "3:2.500|2"}, false},
+		"points do not settle slashes": {dates, "a,b\n05.04.2024,\n01/02/2024,\n25.04.2024,\n", []string{`"01/02/2024" on line 3`, "%d/%m/%Y"}, true},
+		"nor in another column":        {dates, "a,b\n01/02/2024,25.04.2024\n", []string{"%d/%m/%Y"}, true},
+		"junk among integers":          {numbers, "a,b\n1.234,\"1,5\"\n", []string{"2:1.234|!1,5"}, false},
+		"semicolons with a comma":      {numbers, "a;b\n1,234;1 000\n12,5;2\n", []string{"2:1.234|1000", "3:12.500|2"}, false},
+		"semicolons with a point":      {numbers, "a;b\n1.234;1\n0.125;2\n", []string{"2:1.234|1", "3:0.125|2"}, false},
+		"semicolons without proof":     {numbers, "a;b\n1.234;1\n", []string{"column a", "set decimal"}, true},
+		"the minority are errors":      {numbers, "a;b\n1,5;1\n2,5;1\n3.5;1\n", []string{"2:1.500|1", "3:2.500|1", "4:!3.5|1"}, false},
+		"conflict settles nothing":     {numbers, "a;b\n1,5;1\n3.5;1\n1.234;1\n", []string{"both ways", "set decimal"}, true},
+		"dates with points":            {dates, "a,b\n01.02.2024,\n", []string{"2:2024-02-01|∅"}, false},
+		"the same both ways":           {dates, "a,b\n01/01/2024,\n", []string{"2:2024-01-01|∅"}, false},
+		"another column proves order":  {dates, "a,b\n01/02/2024,4/25/2024 1:30 PM\n", []string{"2:2024-01-02|2024-04-25 13:30:00"}, false},
+		"an impossible date is mute":   {dates, "a,b\n01/02/2024,\n31/02/2024,\n", []string{"date_format"}, true},
+		"dates in conflict":            {dates, "a,b\n25/04/2024,\n04/25/2024,\n01/02/2024,\n", []string{"both ways", "date_format"}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDrop(t, "t.csv", c.columns)
@@ -94,10 +98,35 @@ func TestOneLateByteSettlesTheEncoding(t *testing.T) {
 
 func TestAFewValuesThatOverturnTheUsualReadingAreReported(t *testing.T) {
 	d := newDrop(t, "t.csv", "id integer, kg decimal(9,3)")
-	d.write("t.csv", "id,kg\n1,1.250\n2,2.500\n3,\"3,5\"\n")
-	result := d.mustLoad("2:1|1250.000", "3:2|2500.000", "4:3|3.500")
+	d.write("t.csv", "id,kg\n1,1.250\n2,2.500\n3,\"3.000,5\"\n")
+	result := d.mustLoad("2:1|1250.000", "3:2|2500.000", "4:3|3000.500")
 	if len(result.Notices) != 1 {
 		t.Fatalf("got the notices %q, want one", result.Notices)
 	}
 	mustMention(t, result.Notices[0], `2 values like "1.250" on line 2`, "only 1", "set decimal")
+}
+
+func TestAReadingUnlikeTheLastIsReported(t *testing.T) {
+	d := newDrop(t, "t.csv", "kg decimal(9,3), id integer")
+	d.write("t.csv", "kg,id\n1.250,1\n")
+	d.mustLoad("2:1.250|1")
+	d.write("t.csv", "kg,id\n1.250,1\n\"1.000,5\",2\n")
+	mustMention(t, strings.Join(d.mustLoad("2:1250.000|1", "3:1000.500|2").Notices, ""), "unlike last time", `"1.250"`)
+}
+
+func TestALogReadsTheSameByPiecesAsWhole(t *testing.T) {
+	d := newLog(t, "t.csv", "kg decimal(9,3), day date", "kg,day\n1.234,01.02.2024\n")
+	d.mustLoad("2:1.234|2024-02-01")
+	d.add("t.csv", "\"2,5\",12.25.2024\n")
+	d.mustLoad("3:!2,5|!12.25.2024")
+	d.request.Full = true
+	d.mustLoad("2:1.234|2024-02-01", "3:!2,5|!12.25.2024")
+	d.request.Full = false
+	d.add("t.csv", "1,01/02/2024\n")
+	d.mustFail("date_format")
+
+	d = newLog(t, "t.csv", "kg decimal(9,3), id integer", "kg,id\n\"2,5\",1\n")
+	d.mustLoad("2:2.500|1")
+	d.add("t.csv", "2.001,2\n")
+	d.mustFail("set decimal")
 }

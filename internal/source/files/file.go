@@ -75,14 +75,24 @@ func (f *file) outwaitTick(ctx context.Context) error {
 // digest stands for the file's first size bytes. It covers them all while that
 // takes about a millisecond, and else both ends. It is empty if they cannot be read.
 func (f *file) digest(size int64) string {
-	const whole, end = 8 << 20, 256 << 10
-	head, tail := size, int64(0)
-	if size > whole {
-		head, tail = end, end
-	}
+	return digestEnds(size, io.NewSectionReader(f.handle, 0, size), func(gap int64) io.Reader {
+		return io.NewSectionReader(f.handle, digestEnd+gap, digestEnd)
+	})
+}
+
+const digestEnd = 256 << 10
+
+// digestEnds makes a digest from the start of some content and, if it is large, from what follows a gap.
+func digestEnds(size int64, start io.Reader, after func(gap int64) io.Reader) string {
+	const whole = 8 << 20
 	h := xxh3.New()
-	n, err := io.Copy(h, io.MultiReader(io.NewSectionReader(f.handle, 0, head), io.NewSectionReader(f.handle, size-tail, tail)))
-	if err != nil || n != head+tail {
+	var err error
+	if size <= whole {
+		_, err = io.CopyN(h, start, size)
+	} else if _, err = io.CopyN(h, start, digestEnd); err == nil {
+		_, err = io.CopyN(h, after(size-2*digestEnd), digestEnd)
+	}
+	if err != nil {
 		return ""
 	}
 	return strconv.FormatUint(h.Sum64(), 16)

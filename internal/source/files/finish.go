@@ -2,6 +2,7 @@ package files
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 
 	"github.com/bulkhead/bulkhead/internal/source"
@@ -23,7 +24,7 @@ func (r *reader) Finish() (source.Receipt, error) {
 	if err != nil {
 		return source.Receipt{}, err
 	}
-	found, err := r.detector.conclude(r.ctx)
+	found, err := r.detector.conclude(r.ctx, r.places(summary))
 	if err != nil {
 		return source.Receipt{}, err
 	}
@@ -31,13 +32,16 @@ func (r *reader) Finish() (source.Receipt, error) {
 	u := r.unit
 	m := mark{
 		Version: markVersion, Stamp: r.file.stamp.text(u.profile.digest), Settings: u.profile.digest,
-		Learnt: found.learnt, Resume: r.resumeAt(summary.End),
+		Learnt: found.learnt, Used: found.used, Firm: found.firm, Resume: r.resumeAt(summary.End),
 	}
-	if len(m.Learnt) > 0 {
+	if u.appends() {
+		m.Trace = r.trace()
+	}
+	if len(m.Learnt)+len(m.Firm) > 0 {
 		m.Owner, m.Style = u.owner(), r.decoding.style()
 	}
 	if m.Resume != nil {
-		m.Resume.Readings, m.Resume.Detected = found.used, receipt.Detected
+		m.Resume.Detected = receipt.Detected
 		if m.Resume.Taken {
 			receipt.OpenLine = m.Resume.Line
 		}
@@ -47,6 +51,20 @@ func (r *reader) Finish() (source.Receipt, error) {
 	}
 	receipt.Mark, err = json.Marshal(m)
 	return receipt, err
+}
+
+// places words where a column's value on some line is.
+func (r *reader) places(summary record.Summary) func(column int, line int64) string {
+	return func(column int, line int64) string {
+		switch f := r.plan.columns[column]; {
+		case summary.Sheet == "":
+			return fmt.Sprintf("on line %d", line)
+		case f < len(summary.Letters):
+			return fmt.Sprintf("in the cell %s%d of the sheet %s", summary.Letters[f], line, record.Quote(summary.Sheet))
+		default:
+			return fmt.Sprintf("in row %d of the sheet %s", line, record.Quote(summary.Sheet))
+		}
+	}
 }
 
 func (r *reader) receipt(summary record.Summary, found findings) source.Receipt {

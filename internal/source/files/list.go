@@ -43,7 +43,7 @@ func (s *fileSource) List(ctx context.Context, request source.Request) (source.L
 	if len(l.units)+len(l.known)+len(l.failures) == 0 {
 		l.notices = append(l.notices, fmt.Sprintf("no file matches %s in %s yet", s.pattern, cmp.Or(s.table.Source.Folder, "the tenants' folders")))
 	}
-	units := l.compare()
+	units := l.compare(ctx)
 	slices.SortFunc(units, func(a, b source.Unit) int { return pattern.Compare(a.Name, b.Name) })
 	return source.Listing{Units: units, Failures: l.failures, Notices: append(l.notices, s.noticeNearMisses(l.near)...)}, nil
 }
@@ -151,7 +151,7 @@ func (l *lister) partsBelow(name string) []string {
 }
 
 // compare sets the files that are there against those that are known.
-func (l *lister) compare() []source.Unit {
+func (l *lister) compare(ctx context.Context) []source.Unit {
 	units := make([]source.Unit, 0, len(l.units))
 	present := make(map[string]bool, len(l.units))
 	filled, inFlight := map[string]bool{}, map[string]bool{}
@@ -164,9 +164,15 @@ func (l *lister) compare() []source.Unit {
 		}
 		units = append(units, listed)
 	}
+	var carried map[string]bool
+	if l.table.Changes == catalog.Append && len(l.table.Key) == 0 {
+		carried = l.followRenames(ctx, units)
+	} else if l.request.Erring {
+		l.widenRewrites(units)
+	}
 	for _, k := range l.request.Known {
 		switch {
-		case k.Gone || present[k.Name]:
+		case k.Gone || present[k.Name] || carried[k.Name]:
 		case l.table.Changes != catalog.Append && !filled[k.Part] && l.isPart(k.Part):
 			l.failPart(k.Part, fmt.Errorf("%s is gone, and no file is left in its place; put it back, or send one with only a header to delete its rows", k.Name))
 		default:
@@ -179,6 +185,20 @@ func (l *lister) compare() []source.Unit {
 		}
 	}
 	return slices.DeleteFunc(units, func(u source.Unit) bool { return l.failures[u.Part] != nil })
+}
+
+// widenRewrites has all the files of a part read whole if one was rewritten: an error that it
+// no longer has may have replaced another file's row. Listed has an entry for each of l.units.
+func (l *lister) widenRewrites(listed []source.Unit) {
+	rewritten := map[string]bool{}
+	for _, u := range listed {
+		rewritten[u.Part] = rewritten[u.Part] || u.Change == source.Whole && l.known[u.Name] != nil
+	}
+	for i, u := range l.units {
+		if rewritten[u.part] && listed[i].Change != source.Whole {
+			listed[i] = u.again(l.known[u.name], l.request)
+		}
+	}
 }
 
 // isPart tells a part's name from one that is left from before the table's fragments were changed.

@@ -12,7 +12,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/source/files/delimited"
 )
 
-const markVersion = 1
+const markVersion = 2
 
 // mark is the stored record of a file's last read. Version and Stamp must stay
 // first: listing compares them as text, without decoding the rest.
@@ -25,7 +25,12 @@ type mark struct {
 	// file or an earlier one, by column. Style is the delimiter or format that they came with.
 	Learnt map[string]string `json:"learnt,omitempty"`
 	Style  string            `json:"style,omitempty"`
-	Resume *resume           `json:"resume,omitempty"`
+	// Used has the readings that this version's rows were read by, proved or not.
+	Used map[string]string `json:"used,omitempty"`
+	// Firm has the readings that a value has proved firmly; see tally.
+	Firm   []string `json:"firm,omitempty"`
+	Trace  *trace   `json:"trace,omitempty"` // in a table that appends
+	Resume *resume  `json:"resume,omitempty"`
 }
 
 // resume is how to read on in a file that has grown.
@@ -41,7 +46,6 @@ type resume struct {
 	Format   catalog.Format     `json:"format"`
 	Encoding string             `json:"encoding"`
 	Dialect  *delimited.Dialect `json:"dialect,omitempty"`
-	Readings map[string]string  `json:"readings,omitempty"` // that its rows were read by
 	Detected map[string]string  `json:"detected,omitempty"`
 }
 

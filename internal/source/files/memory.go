@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/cell"
@@ -62,20 +63,31 @@ func (m *memory) recall(u *unit, c *detection, style string) cell.Reading {
 	if r := testimony([]mark{u.previous}, c, style); r != cell.Unsettled {
 		return r
 	}
+	return testimony(m.earlier(u), c, style)
+}
+
+// earlier gives the marks of the owner's known files.
+func (m *memory) earlier(u *unit) []mark {
 	m.decodeOnce.Do(func() {
 		m.marks = map[string][]mark{}
 		for _, k := range m.known {
-			if decoded := decodeMark(k.Mark); len(decoded.Learnt) > 0 {
+			if decoded := decodeMark(k.Mark); len(decoded.Learnt)+len(decoded.Firm) > 0 {
 				m.marks[decoded.Owner] = append(m.marks[decoded.Owner], decoded)
 			}
 		}
 	})
-	return testimony(m.marks[u.owner()], c, style)
+	return m.marks[u.owner()]
 }
 
-// survey gives the reading of the owner's files that came with this one. They
+// isFirm reports whether another of the owner's files proves a reading firmly.
+func (m *memory) isFirm(ctx context.Context, u *unit, r cell.Reading, style string) bool {
+	proves := func(k mark) bool { return slices.Contains(k.Firm, readingNames[r]) && (!isMark(r) || k.Style == style) }
+	return slices.ContainsFunc(m.earlier(u), proves) || slices.ContainsFunc(m.survey(ctx, u), proves)
+}
+
+// survey gives the evidence of the owner's files that came with this one. They
 // succeed or fail together, so waiting for their marks would be waiting for ever.
-func (m *memory) survey(ctx context.Context, u *unit, c *detection, style string) cell.Reading {
+func (m *memory) survey(ctx context.Context, u *unit) []mark {
 	owner := u.owner()
 	m.surveyMu.Lock()
 	defer m.surveyMu.Unlock()
@@ -91,7 +103,7 @@ func (m *memory) survey(ctx context.Context, u *unit, c *detection, style string
 		}
 		m.surveys[owner] = marks
 	}
-	return testimony(marks, c, style)
+	return marks
 }
 
 // evidence reads a file only for what its values prove. One that cannot be read proves nothing.
@@ -122,5 +134,5 @@ func (d *detector) proofs() mark {
 			f.note(&d.columns[i], r, true)
 		}
 	}
-	return mark{Learnt: f.learnt, Style: d.style}
+	return mark{Learnt: f.learnt, Firm: d.firmReadings(), Style: d.style}
 }

@@ -75,6 +75,10 @@ func (r *reader) start() (err error) {
 		o.growth.FromLine, r.consumed = u.resume.Line, u.resume.Offset
 	}
 	r.growth = o.growth
+	var kept map[string]string
+	if len(u.previous.Used) > 0 && (u.resume != nil || u.appends() && r.file.startsWith(r.ctx, u.previous.Trace)) {
+		kept = u.previous.Used // a file that appends reads the same by pieces as whole
+	}
 	if r.decoding, err = o.open(r.ctx); err != nil {
 		return r.explain(err)
 	}
@@ -84,7 +88,7 @@ func (r *reader) start() (err error) {
 			r.paths[i] = readPathValue(c, u.values[c.Name])
 		}
 	}
-	r.detector = newDetector(u, r.typers, r.decoding.style())
+	r.detector = newDetector(u, r.typers, r.decoding.style(), kept)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 )
 
@@ -11,4 +12,13 @@ func stampOf(info fs.FileInfo) stamp {
 		s.changed, s.inode = stat.Ctimespec.Nano(), stat.Ino
 	}
 	return s
+}
+
+// birthOf returns when a file was made, or 0 if the file system does not say.
+func birthOf(f *os.File) int64 {
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(f.Fd()), &stat); err != nil {
+		return 0
+	}
+	return stat.Birthtimespec.Nano()
 }

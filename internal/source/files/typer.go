@@ -159,12 +159,10 @@ func (t *typer) typeValues(b *record.Block, v *source.Vector, cells []record.Cel
 		slow++
 		p.read(v, row)
 	}
-	if p.detects {
-		if scale > 0 {
-			p.tally.proofs[0] += int64(len(cells) - slow)
-		}
-		d.add(column, &p.tally)
+	if p.detects && scale > 0 {
+		p.tally.proofs[0] += int64(len(cells) - slow)
 	}
+	d.add(column, &p.tally)
 }
 
 // pass is the slow path over one column of one block.
@@ -199,6 +197,8 @@ func (p *pass) read(v *source.Vector, row int) {
 		}
 	case p.detects:
 		reading = p.weigh(text, row)
+	case p.detector.columns[p.index].kept:
+		p.weigh(text, row)
 	}
 	var value cell.Value
 	var isPlain bool

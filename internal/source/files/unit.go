@@ -68,6 +68,13 @@ func (u *unit) compare(known *source.Known, request source.Request) (listed sour
 	return listed, !u.settled && !isNewLog
 }
 
+// again lists a file that is unchanged, or has only grown, to be read whole. Neither needs to settle.
+func (u *unit) again(known *source.Known, request source.Request) source.Unit {
+	u.previous, u.resume, u.unattended = decodeMark(known.Mark), nil, request.Unattended
+	u.settled = u.settled || isMarkOf(known.Mark, u.listed, u.profile.digest)
+	return source.Unit{Name: u.name, Part: u.part, Change: source.Whole, Bytes: u.listed.size, Open: u.open}
+}
+
 func (u *unit) appends() bool { return u.source.table.Changes == catalog.Append }
 
 func (u *unit) hasSettled(now time.Time) bool {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -46,8 +48,21 @@ func Main(args []string) int {
 	// A reader that has gone then shows as a write error, and cannot kill a load.
 	signal.Ignore(syscall.SIGPIPE)
 
+	defer runtime.KeepAlive(tuneCollector())
+
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, program: programName(args[0])}
 	return a.run(ctx, args[1:])
+}
+
+// tuneCollector lets the heap grow by a fifth between collections, not double. When it is large it is
+// a few arrays of numbers, which cost nothing to mark. The ballast, which is never touched and so
+// takes no memory, keeps collections rare while the heap is small.
+func tuneCollector() (ballast []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(20)
+	return make([]byte, 128<<20)
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
@@ -140,11 +155,12 @@ type project struct {
 }
 
 // access is the lock that a command needs.
-type access bool
+type access uint8
 
 const (
-	reading access = false
-	writing access = true
+	reading access = iota
+	writing
+	serving
 )
 
 // withProject runs use on the open project, closes that, and then prints the results.
@@ -171,7 +187,7 @@ func (a *app) open(ctx context.Context, need access, page view.Page, use func(pr
 // openService waits for the project's lock, or for serve to start answering.
 func (a *app) openService(ctx context.Context, cat *catalog.Catalog, need access) (*service.Service, error) {
 	announce := sync.OnceFunc(func() { a.notices().Linef("Waiting for another command that is using this project.") })
-	return service.Open(ctx, cat, service.Options{Write: need == writing, OnWait: func(waited time.Duration) error {
+	return service.Open(ctx, cat, service.Options{Write: need != reading, Brief: need == writing, OnWait: func(waited time.Duration) error {
 		client, err := relay.Dial(ctx, cat.Warehouse)
 		switch {
 		case err == nil:

@@ -69,7 +69,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	svc, err := a.openService(ctx, cat, writing)
+	svc, err := a.openService(ctx, cat, serving)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func judgeAndGate(work *staging.Work, o Options, load *report.Load) (gate.Decisi
 	return decisions, nil
 }
 
-// withWork runs use on a new cycle. Each time that users' SQL fails on a value, it starts again.
+// withWork runs use on a new cycle. It starts again if users' SQL fails on a value, or if more memory can be had.
 func withWork(ctx context.Context, store *staging.Store, cat *catalog.Catalog, o staging.WorkOptions, use func(*staging.Work) error) error {
 	o.Setbacks = staging.Setbacks{}
 	for {
@@ -114,7 +114,7 @@ func withWork(ctx context.Context, store *staging.Store, cat *catalog.Catalog, o
 		if err != nil {
 			return err
 		}
-		if err = errors.Join(use(work), work.Close()); !o.Setbacks.Note(err) {
+		if err = errors.Join(use(work), work.Close()); !o.Setbacks.Note(err) && !store.Loosen(ctx, err) {
 			return err
 		}
 	}

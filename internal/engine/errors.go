@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,13 +16,23 @@ func Explain(err error) error {
 	switch {
 	case !errors.As(err, &failure):
 		return err
-	case failure.Type == duckdb.ErrorTypeOutOfMemory:
-		return fmt.Errorf("%s; raise memory_limit in the configuration", Cause(err))
+	case failure.Type == duckdb.ErrorTypeOutOfMemory, failure.Type == duckdb.ErrorTypeTransaction && memoryWords.MatchString(failure.Msg):
+		return outOfMemory(Cause(err))
 	case strings.Contains(failure.Msg, "No space left on device"):
 		return fmt.Errorf("%s; free some disk space and run the command again", Cause(err))
 	}
 	return err
 }
+
+// memoryWords finds a lack of memory where a failed commit quotes it.
+var memoryWords = regexp.MustCompile(`failed to (pin block|allocate)|could not allocate`)
+
+type outOfMemory string
+
+func (e outOfMemory) Error() string { return string(e) + "; raise memory_limit in the configuration" }
+
+// IsOutOfMemory reports whether an error from Explain is a lack of memory.
+func IsOutOfMemory(err error) bool { return errors.As(err, new(outOfMemory)) }
 
 // AboutValues returns the cause, if a statement failed on the values that it met, and so would fail again.
 func AboutValues(err error) (cause string, ok bool) {

@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Write is needed to load, to approve and to set thresholds. It keeps every other process out.
 	Write bool
+	// Brief is set if the project is open for one change, and no query will run.
+	Brief bool
 	// OnWait is called again and again while another process has the warehouse. An error from it ends the wait.
 	OnWait func(waited time.Duration) error
 	// Trace is told of each statement that staging has run.
@@ -87,7 +89,7 @@ func (s *Service) store(ctx context.Context, create bool) (*staging.Store, error
 	if s.stored != nil {
 		return s.stored, nil
 	}
-	o := staging.Options{MemoryLimit: s.Catalog().MemoryLimit, Trace: s.options.Trace}
+	o := staging.Options{MemoryLimit: s.Catalog().MemoryLimit, Frugal: s.options.Brief, Trace: s.options.Trace}
 	if _, err := os.Stat(s.Catalog().Warehouse); create || !errors.Is(err, fs.ErrNotExist) {
 		file := o
 		file.Path, file.ReadOnly = s.Catalog().Warehouse, !s.options.Write

@@ -141,6 +141,7 @@ func (w *Work) build(t *table, progress func(report.Progress)) Intake {
 func (w *Work) runQuery(t *table, file *textrows.File) source.Unit {
 	result, mistake := bindQuery(w.session, w.lineage, t.Table, w.now.At)
 	w.fail(mistake)
+	w.loosen() // joins and sorts do gain from memory
 	query := render("run_query", vars{
 		"texts": result.texts, "scope": cmp.Or(t.scope, "true"), "query": queryOver(w.lineage, t.Table, w.now.At, w.coming),
 	})

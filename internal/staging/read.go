@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // baselineRows is how many stored rows are compared in one go, unless one part has more.
 const baselineRows = 4 << 20
+
+// releaseRows is how large a read must be for its garbage to be given back at once, before the engine needs the room.
+const releaseRows = 1 << 20
 
 // Intake says what reading a table brought.
 type Intake struct {
@@ -77,6 +81,9 @@ func (w *Work) Read(declared *catalog.Table, listing source.Listing, parts sourc
 				Done: min(done.Add(moreBytes), total), Total: total, Rows: rows.Add(moreRows),
 			})
 		})
+	}
+	if rows.Load() > releaseRows {
+		debug.FreeOSMemory()
 	}
 	return t.summarise(), w.err
 }

@@ -21,6 +21,8 @@ type Options struct {
 	Path        string
 	ReadOnly    bool
 	MemoryLimit int64
+	// Frugal is for a store that runs cycles and no queries. Without a MemoryLimit, it then uses little memory for as long as it can.
+	Frugal bool
 	// Trace is told of each statement, after it has run.
 	Trace func(statement string, took time.Duration)
 }
@@ -32,6 +34,7 @@ type Store struct {
 	spill   string
 	labels  *labels // the writer's
 
+	frugal      bool
 	documenting sync.Mutex
 	readables   readables
 }
@@ -49,6 +52,9 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 		if err := os.RemoveAll(s.spill); err != nil {
 			return nil, err
 		}
+	}
+	if s.frugal = o.Frugal && o.MemoryLimit == 0; s.frugal {
+		o.MemoryLimit = frugalBytes()
 	}
 	var err error
 	s.db, err = engine.Open(ctx, engine.Options{

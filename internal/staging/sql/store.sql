@@ -81,5 +81,10 @@ ROLLBACK
 -- Lets several threads insert at once.
 SET GLOBAL preserve_insertion_order = false
 
+-- name: loosen
+-- RESET alone changes the setting, but not the limit in force.
+RESET GLOBAL memory_limit;
+SET GLOBAL memory_limit = current_setting('memory_limit');
+
 -- name: drop_unfinished
 DELETE FROM {rows} WHERE born$ > {head}

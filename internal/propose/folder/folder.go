@@ -38,6 +38,7 @@ type table struct {
 	layout   layout.Table
 	source   *propose.Source
 	pattern  *pattern.Pattern
+	strays   []string  // files that its pattern matches, and that would mislead if they were learnt from
 	columns  []*column // as in Columns
 	rows     int
 	warnings []string
@@ -123,6 +124,7 @@ func arrange(p *propose.Proposal, found findings, o Options) []*table {
 		if t := takerOf(tables, s.Path); t == nil {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s is left out: %s", s.Path, s.Why))
 		} else if !slices.Contains(found.unread, s) { // reading the table will report that one
+			t.strays = append(t.strays, s.Path)
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s matches %s, but %s", s.Path, t.From, s.Why))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -38,6 +39,9 @@ func (t *table) read(ctx context.Context, nulls []string, v visitor) error {
 	}
 	batch := source.NewBatch(declared)
 	for _, unit := range listing.Units {
+		if slices.Contains(t.strays, unit.Name) {
+			continue
+		}
 		receipt, err := source.Receipt{}, source.ErrAgain
 		for attempt := 0; attempt < source.MaxAttempts && errors.Is(err, source.ErrAgain); attempt++ {
 			undo := v.begin()

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -87,11 +88,23 @@ func Arrange(root, tenant string, files []File) ([]Table, []Stray) {
 	return a.tables, strays
 }
 
+// copyEnding is what browsers and file managers add to the name of a copy.
+var copyEnding = regexp.MustCompile(`(?i)( ?\(\d{1,2}\)|( -)? copy( \(?\d+\)?)?)$`)
+
 // entriesOf sets apart each file that differs from another only in its extension. If it has the same columns, it is a copy.
 func entriesOf(files []File) (entries, apart []*entry, strays []Stray) {
 	seen := map[string]*entry{}
+	originals := map[string]bool{}
+	for _, f := range files {
+		stem, _ := splitExtension(path.Base(f.Path))
+		originals[stem] = true
+	}
 	for _, f := range files {
 		stem, extension := splitExtension(f.Path)
+		if name := path.Base(stem); copyEnding.MatchString(name) && originals[copyEnding.ReplaceAllString(name, "")] {
+			strays = append(strays, Stray{f.Path, "its name is that of a copy; remove it, or put it in the place of the original"})
+			continue
+		}
 		e := &entry{File: f, segments: strings.Split(Escape(stem), "/"), extension: extension, columns: map[string]bool{}}
 		for _, name := range f.Header {
 			e.columns[record.Key(name)] = true
@@ -145,6 +158,9 @@ type arrangement struct {
 
 // add makes a table of a group, or one of each file if no pattern tells them from other files.
 func (a *arrangement) add(g group) {
+	if len(g.entries) == 1 && g.shape == "*" { // one file named by a date is no series
+		g = alone(g.entries[0])
+	}
 	extension := g.entries[0].extension
 	if slices.ContainsFunc(g.entries, func(e *entry) bool { return e.extension != extension }) {
 		extension = ".*"
@@ -173,9 +189,16 @@ func (a *arrangement) narrow(t *Table, g group) bool {
 	for _, e := range g.entries {
 		own[e] = true
 	}
+	// A wildcard takes as little as it can, so {tenant}_* would cut new_york short.
+	keepsTenant := func(e *entry, values pattern.Values) bool {
+		return !strings.Contains(g.shape, hole) || Escape(values[t.Tenant]) == e.tenant
+	}
 	fits := func(from string) bool {
 		p := pattern.Compile(from)
-		return !slices.ContainsFunc(a.all, func(e *entry) bool { return !e.stray && p.Matches(e.Path) != own[e] })
+		return !slices.ContainsFunc(a.all, func(e *entry) bool {
+			values, ok := p.Match(e.Path, nil)
+			return !e.stray && (ok != own[e] || ok && !keepsTenant(e, values))
+		})
 	}
 	if fits(t.From) {
 		return true
@@ -198,6 +221,9 @@ func (a *arrangement) narrow(t *Table, g group) bool {
 // plainWords say nothing of what a file holds.
 var plainWords = []string{"", "data", "part", "export", "file", "chunk", "batch", "rows"}
 
+// dropWords name a folder by what it is for, and not by what is in it.
+var dropWords = []string{"in", "inbox", "incoming", "input", "drop", "files", "uploads"}
+
 // wishes are the names that suit a table, the best first.
 func (a *arrangement) wishes(shape, extension string) []string {
 	var parts []string
@@ -214,7 +240,10 @@ func (a *arrangement) wishes(shape, extension string) []string {
 		if name := names.Tidy(path.Base(shape)); name != "" && !strings.ContainsAny(shape, "*"+hole) {
 			return []string{name}
 		}
-		return []string{cmp.Or(names.Tidy(a.root), "data")}
+		if name := names.Tidy(a.root); name != "" && !slices.Contains(dropWords, strings.ToLower(name)) {
+			return []string{name}
+		}
+		return []string{"data"}
 	}
 	return []string{parts[len(parts)-1], strings.Join(parts, "_"), names.Tidy(strings.Join(parts, "_") + extension)}
 }

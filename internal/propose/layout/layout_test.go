@@ -22,6 +22,12 @@ func TestArrange(t *testing.T) {
 		{"alike, but tables", "category.csv:category_id,name,at language.csv:language_id,name,at", "category=category.csv language=language.csv"},
 		{"a copy", "exam.csv" + exam + " exam.xlsx" + exam, "exam=exam.csv !exam.xlsx"},
 		{"another case", "A1/exam.csv" + exam + " B1/exam.csv" + exam + " C1/Exam.csv" + exam, "exam={tenant}/exam.csv !C1/Exam.csv"},
+		{"tenants of two words", "sales_new_york_2024.csv" + exam + " sales_new_delhi_2024.csv" + exam + " sales_rome_2024.csv" + exam, "sales=sales_{tenant}_20*.csv"},
+		{"one header is off", "a/sale.csv:id,total b/sale.csv:id,total c/sale.csv:id,totl", "sale={tenant}/sale.csv !c/sale.csv"},
+		{"one name is off", "a/exams.csv" + exam + " b/exams.csv" + exam + " c/exam.csv" + exam, "exams={tenant}/exams.csv !c/exam.csv"},
+		{"a second download", "a/exam.csv" + exam + " a/exam(1).csv" + exam + " b/exam.csv" + exam, "exam={tenant}/exam.csv !a/exam(1).csv"},
+		{"a year alone", "2024.csv" + exam, "2024=2024.csv"},
+		{"years", "2023.csv" + exam + " 2024.csv" + exam, "data=*.csv"},
 		{"braces", "a{b}.csv" + exam, "a_b=a*b*.csv"},
 	} {
 		var files []File

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/propose/names"
 	"github.com/bulkhead/bulkhead/internal/source/files/pattern"
+	"github.com/bulkhead/bulkhead/internal/suggest"
 )
 
 // hole stands for the tenant in a shape. No path holds it.
@@ -63,12 +64,13 @@ func findTenants(entries []*entry, expected bool) (groups []group, strays []Stra
 		}
 		take(g, members)
 		for _, e := range g.free() {
-			if g.place == inFolder && g.coded(g.entries) {
+			if g.isSpoilt(e, members[0]) {
 				e.taken, e.stray = true, true
-				strays = append(strays, Stray{e.Path, "its columns are not those of " + members[0].Path + "; check that it has a header"})
+				strays = append(strays, Stray{e.Path, "its columns are not those of " + members[0].Path + "; check its header"})
 			}
 		}
 	}
+	strays = append(strays, misnamed(entries, groups)...)
 	if expected && len(groups) == 0 {
 		for _, e := range entries {
 			known[e.segments[0]] = len(e.segments) > 1
@@ -85,6 +87,37 @@ func findTenants(entries []*entry, expected bool) (groups []group, strays []Stra
 		}
 	}
 	return groups, strays
+}
+
+// isSpoilt reports whether a file that has a group's path but not its header is a tenant's
+// mistake, and not another table. Taking it for a table would close the list of tenants.
+func (g *guess) isSpoilt(e, member *entry) bool {
+	if g.place == inFolder {
+		return g.coded(g.entries) || !slices.Contains(plainWords, strings.Trim(e.segments[len(e.segments)-1], separators+"*"))
+	}
+	same := func(shared, fewer, more int) bool { return fewer == more && 2*shared >= more }
+	return g.place != asNameAtTop && !e.isAbout(g.values[e]) && len(alike([]*entry{member, e}, same)) == 2
+}
+
+// misnamed sets aside each file that has a group's columns and nearly its name, in a folder that lacks the group's file.
+func misnamed(entries []*entry, groups []group) (strays []Stray) {
+	for _, g := range groups {
+		folder, name := path.Split(g.shape)
+		if folder != hole+"/" {
+			continue
+		}
+		tenants := tenantsOf(g.entries)
+		for _, e := range entries {
+			if e.taken || len(e.segments) != 2 || !maps.Equal(e.columns, g.entries[0].columns) || slices.Contains(tenants, e.segments[0]) {
+				continue
+			}
+			if _, near := suggest.Near(e.segments[1], []string{name}); near && !strings.EqualFold(e.segments[1], name) {
+				e.taken, e.stray = true, true
+				strays = append(strays, Stray{e.Path, "its name is nearly that of " + g.entries[0].Path + "; rename it"})
+			}
+		}
+	}
+	return strays
 }
 
 // guessesOf returns every place where a tenant could stand, the likeliest first.

@@ -103,7 +103,7 @@ func TestDeletedWhen(t *testing.T) {
 	d.DeletedWhen.SQL = "n::integer < 0"
 	d.mustLoad("2:1|5", "3:!format", "4:!x|∅", "5:!format", "6:!format")
 	d.DeletedWhen.SQL = "action = 'D'"
-	d.mustFail(`"action", which deleted_when uses`)
+	d.mustFail(`"action", which deleted_when uses`, "the name in deleted_when")
 }
 
 func TestExpr(t *testing.T) {
@@ -114,7 +114,7 @@ func TestExpr(t *testing.T) {
 	d.Column("tags").Expr.SQL = `list_transform(string_split(code, 'b'), x -> x || '!')[1]`
 	d.Column("raw").Expr.SQL = `encode(code)`
 	d.write("A.csv", "code;Fee EUR\nab;1,50\nc;1,234\n;free\n")
-	d.mustLoad(`2:A|A-AB|150|1.500|a!|\x6162`, `3:A|A-C|!123.400|1.234|c!|\x63`, "4:A|∅|!|!free|∅|∅")
+	d.mustLoad(`2:A|A-AB|150|1.500|a!|\x6162`, `3:A|A-C|!123.400|1.234|c!|\x63`, "4:A|∅|!free|!free|∅|∅")
 }
 
 func TestExprThatFailsSpoilsOnlyItsOwnCell(t *testing.T) {
@@ -123,7 +123,7 @@ func TestExprThatFailsSpoilsOnlyItsOwnCell(t *testing.T) {
 	d.Column("at").Expr.SQL = "timezone(zone, timestamp '2024-01-01')"
 	d.Column("cents").Expr.SQL = "n::integer * 100"
 	d.write("t.csv", "n,zone\n1,UTC\nx,Europe/Zagreb\n3,Mars\n4,UTC\n")
-	d.mustLoad("2:2|2024-01-01 00:00:00+00|100", "3:!|2023-12-31 23:00:00+00|!", "4:6|!|300", "5:8|2024-01-01 00:00:00+00|400")
+	d.mustLoad("2:2|2024-01-01 00:00:00+00|100", "3:!x|2023-12-31 23:00:00+00|!x", "4:6|!Mars|300", "5:8|2024-01-01 00:00:00+00|400")
 	d.write("t.csv", "n,zone\n"+strings.Repeat("1,Mars\n", 300))
 	d.mustFail("many rows", "Mars")
 }

@@ -43,7 +43,7 @@ func (o *opener) open(ctx context.Context) (d decoding, err error) {
 	if err != nil {
 		return d, err
 	}
-	if len(head) == 0 {
+	if len(head) == 0 && o.settings.Format != catalog.FormatDocument {
 		return d, errors.New("the file is empty (zero bytes), as a failed export leaves it; send it again, with at least its header")
 	}
 	if o.resume != nil {

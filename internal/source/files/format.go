@@ -19,10 +19,12 @@ var formatsByExtension = map[string]catalog.Format{
 	".parquet": catalog.FormatParquet, ".pq": catalog.FormatParquet,
 }
 
+// sidecarExtensions are those of files that only vouch for another, and so are never meant for a table.
+var sidecarExtensions = []string{".md5", ".sha1", ".sha256", ".sha512", ".sig", ".asc", ".crc", ".done", ".ok"}
+
 // foreignExtensions are those of files that lie beside tables, and are none.
 var foreignExtensions = []string{
-	".bak", ".old", ".orig", ".md5", ".sha1", ".sha256", ".sig", ".asc", ".crc", ".done", ".ok",
-	".pdf", ".doc", ".docx", ".md", ".html", ".png", ".jpg", ".jpeg", ".yaml", ".yml",
+	".bak", ".old", ".orig", ".pdf", ".doc", ".docx", ".md", ".html", ".png", ".jpg", ".jpeg", ".yaml", ".yml",
 }
 
 func extension(name string) string {

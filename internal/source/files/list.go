@@ -35,14 +35,16 @@ func (s *fileSource) List(ctx context.Context, request source.Request) (source.L
 	for i := range request.Known {
 		l.known[request.Known[i].Name] = &request.Known[i]
 	}
-	for _, r := range rootsOf(s.table, s.pattern) {
+	roots := rootsOf(s.table, s.pattern)
+	for _, r := range roots {
 		if err := l.search(ctx, r); err != nil {
 			return source.Listing{}, err
 		}
 	}
 	if len(l.units)+len(l.known)+len(l.failures) == 0 {
-		l.notices = append(l.notices, fmt.Sprintf("no file matches %s in %s yet", s.pattern, cmp.Or(s.table.Source.Folder, "the tenants' folders")))
+		l.notices = append(l.notices, s.noticeNoFile())
 	}
+	l.notices = append(l.notices, s.noticeUnlisted(ctx, roots)...)
 	units := l.compare(ctx)
 	slices.SortFunc(units, func(a, b source.Unit) int { return pattern.Compare(a.Name, b.Name) })
 	return source.Listing{Units: units, Failures: l.failures, Notices: append(l.notices, s.noticeNearMisses(l.near)...)}, nil
@@ -50,18 +52,14 @@ func (s *fileSource) List(ctx context.Context, request source.Request) (source.L
 
 // search adds the files and the failures of one root.
 func (l *lister) search(ctx context.Context, r root) error {
-	var given pattern.Values
-	if r.tenant != "" {
-		given = pattern.Values{l.table.Source.TenantColumn: r.tenant}
-	}
-	found, err := r.pattern.Walk(ctx, r.folder, given)
+	found, err := r.pattern.Walk(ctx, r.folder, r.given)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil && r.tenant == "":
 		return fmt.Errorf("the folder %s cannot be read: %w; create it, or correct files in the source %s", r.folder, cause(err), l.table.Source.Name)
 	case err != nil:
-		l.fail(r.tenant, given, fmt.Errorf("the folder %s cannot be read: %w; create it, or correct files for the tenant %s", r.folder, cause(err), r.tenant))
+		l.fail(r.tenant, r.given, fmt.Errorf("the folder %s cannot be read: %w; create it, or correct files for the tenant %s", r.folder, cause(err), r.tenant))
 	}
 	for _, o := range found.Obstacles {
 		name := strings.TrimSuffix(r.name(o.Path), "/")
@@ -94,6 +92,7 @@ func (l *lister) add(r root, f pattern.File) {
 	case l.isElsewhere(r, f.Values):
 	case !f.Info.Mode().IsRegular():
 		l.failPart(u.part, fmt.Errorf("%s is a pipe, a socket or a device; put a regular file in its place", u.name))
+	case u.profile.Format == "" && r.pattern.AnyExtension() && slices.Contains(sidecarExtensions, extension(f.Path)):
 	case u.profile.Format == "" && r.pattern.AnyExtension() && isForeign(f.Path):
 		l.near = append(l.near, nearMiss{r, f.Path})
 	default:

@@ -19,6 +19,7 @@ type plan struct {
 	deleted int   // the field of deleted_when, or -1
 
 	program *compute.Program // nil without expressions
+	uses    [][]int          // for each expression, its places in inputs
 	inputs  []input          // of the program
 }
 
@@ -40,6 +41,7 @@ func newPlan(ctx context.Context, table *catalog.Table) (*plan, error) {
 	var program compute.Program
 	use := func(e compute.Expression, like record.Field) error {
 		inputs, err := program.Add(ctx, e)
+		p.uses = append(p.uses, inputs)
 		for _, i := range inputs {
 			if i == len(p.inputs) {
 				p.inputs = append(p.inputs, p.resolve(table, program.Inputs[i], like, &fields))

@@ -1,21 +1,26 @@
 package files
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/source/files/pattern"
+	"github.com/bulkhead/bulkhead/internal/source/files/record"
 	"github.com/bulkhead/bulkhead/internal/source/files/text"
 )
 
 // root is a folder in which a table's pattern is looked for.
 type root struct {
 	folder  string
-	tenant  string // set if the folder is a tenant's own
+	tenant  string         // set if the folder is a tenant's own
+	given   pattern.Values // the tenant, as its column
 	pattern *pattern.Pattern
 }
 
@@ -27,7 +32,7 @@ func rootsOf(table *catalog.Table, p *pattern.Pattern) []root {
 		if tenant.Folder == "" {
 			continue
 		}
-		r := root{folder: tenant.Folder, tenant: tenant.Name, pattern: p}
+		r := root{folder: tenant.Folder, tenant: tenant.Name, given: pattern.Values{from.TenantColumn: tenant.Name}, pattern: p}
 		// A tenant's own folder stands for the one that would have its name, unless it holds such a one.
 		if below, ok := p.Below(from.TenantColumn); ok {
 			if info, err := os.Stat(filepath.Join(r.folder, r.tenant)); err != nil || !info.IsDir() {
@@ -55,7 +60,8 @@ func (r root) onDisk(path string) string { return filepath.Join(r.folder, filepa
 // takes reports whether a file on disk matches the root's pattern.
 func (r root) takes(file string) bool {
 	path, below := strings.CutPrefix(file, r.folder+string(filepath.Separator))
-	return below && r.pattern.Matches(filepath.ToSlash(path))
+	_, matches := r.pattern.Match(filepath.ToSlash(path), r.given)
+	return below && matches
 }
 
 // nearMiss is a file that is likely to have been meant for the table.
@@ -70,12 +76,7 @@ func (s *fileSource) noticeNearMisses(misses []nearMiss) []string {
 	if len(misses) == 0 {
 		return nil
 	}
-	var others []root
-	for _, table := range s.siblings {
-		if table != s.table && table.Source != nil {
-			others = append(others, rootsOf(table, pattern.Compile(table.From))...)
-		}
-	}
+	others := s.otherRoots()
 	misses = slices.DeleteFunc(misses, func(m nearMiss) bool {
 		file := m.root.onDisk(m.path)
 		return slices.ContainsFunc(others, func(r root) bool { return r.takes(file) })
@@ -84,8 +85,58 @@ func (s *fileSource) noticeNearMisses(misses []nearMiss) []string {
 	for _, m := range misses[:min(len(misses), most)] {
 		notices = append(notices, fmt.Sprintf("%s was ignored, though it nearly matches %s; rename it, or change from", m.root.name(m.path), s.pattern))
 	}
-	if len(misses) > most {
-		notices = append(notices, fmt.Sprintf("%d more files were ignored, though they nearly match %s", len(misses)-most, s.pattern))
+	if more := len(misses) - most; more == 1 {
+		notices = append(notices, fmt.Sprintf("1 more file was ignored, though it nearly matches %s", s.pattern))
+	} else if more > 1 {
+		notices = append(notices, fmt.Sprintf("%d more files were ignored, though they nearly match %s", more, s.pattern))
 	}
 	return notices
+}
+
+func (s *fileSource) otherRoots() (others []root) {
+	for _, table := range s.siblings {
+		if table != s.table && table.Source != nil {
+			others = append(others, rootsOf(table, pattern.Compile(table.From))...)
+		}
+	}
+	return others
+}
+
+func (s *fileSource) noticeNoFile() string {
+	folder := s.table.Source.Folder
+	notice := fmt.Sprintf("no file matches %s in %s yet", s.pattern, cmp.Or(folder, "the tenants' folders"))
+	for i, c := range s.table.From {
+		if c == '/' && strings.HasSuffix(filepath.ToSlash(folder), "/"+s.table.From[:i]) {
+			return fmt.Sprintf("%s; from starts inside that folder, so it may have to be %s", notice, s.table.From[i+1:])
+		}
+	}
+	return notice
+}
+
+// noticeUnlisted warns of tenants that are not listed, and whose files lie among those of tenants that are.
+func (s *fileSource) noticeUnlisted(ctx context.Context, roots []root) []string {
+	from := s.table.Source
+	seen, listed := map[string]bool{}, map[string]bool{}
+	for _, tenant := range from.Tenants {
+		listed[tenant.Name] = true
+	}
+	others := sync.OnceValue(func() []root { return append(s.otherRoots(), roots...) })
+	var unlisted []string
+	for _, r := range roots {
+		if r.tenant != "" && !seen[r.folder] && r.pattern.Fills(from.TenantColumn) {
+			found, _ := r.pattern.Walk(ctx, r.folder, nil) // the listing reports a folder that cannot be read
+			for _, f := range found.Files {
+				name := f.Values[from.TenantColumn]
+				if !listed[name] && !slices.ContainsFunc(others(), func(other root) bool { return other.takes(r.onDisk(f.Path)) }) {
+					listed[name], unlisted = true, append(unlisted, name)
+				}
+			}
+		}
+		seen[r.folder] = true
+	}
+	if len(unlisted) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("files that match %s were ignored, since the tenants of the source %s do not include %s; add each one there",
+		s.pattern, from.Name, record.Listed(unlisted))}
 }

@@ -26,6 +26,9 @@ func nullSpellings(s catalog.Settings) []string {
 }
 
 func newNulls(s catalog.Settings) nulls {
+	if s.Format == catalog.FormatDocument {
+		return nulls{}
+	}
 	all := nullSpellings(s)
 	return nulls{empty: slices.Contains(all, ""), others: slices.DeleteFunc(slices.Clone(all), func(s string) bool { return s == "" })}
 }
@@ -101,13 +104,18 @@ func refuse(v *source.Vector, row int, c record.Cell, why string) {
 	}
 }
 
-// absence says why a cell of some kind has no value to read.
-func absence(kind record.Kind) (why string) {
-	switch kind {
+// absence says why a cell has no value to read.
+func absence(b *record.Block, c record.Cell) (why string) {
+	switch c.Kind {
 	case record.Faulty:
 		return "is an error in the spreadsheet, or a formula that was never calculated"
+	case record.Rounded:
+		return "is a number with more digits than a spreadsheet keeps; format the cell as text, and enter it again"
 	case record.Failed:
-		return "stands for an expr that cannot be evaluated for this row"
+		if cause := b.Causes[c.Span]; cause != "" {
+			return "makes the column's expr fail (" + cause + ")"
+		}
+		return "makes the column's expr fail"
 	default:
 		return ""
 	}
@@ -123,7 +131,7 @@ func (t *typer) typeBytes(b *record.Block, v *source.Vector, cells []record.Cell
 		case c.Kind != record.Failed && t.nulls.has(text):
 			refuse(v, row, c, "")
 		case c.Kind >= record.Null:
-			refuse(v, row, c, absence(c.Kind))
+			refuse(v, row, c, absence(b, c))
 		case kind == catalog.JSON:
 			if why := cell.CheckJSON(text); why != "" {
 				refuse(v, row, c, why)
@@ -185,7 +193,7 @@ func (p *pass) read(v *source.Vector, row int) {
 		refuse(v, row, c, "")
 		return
 	case c.Kind >= record.Null:
-		refuse(v, row, c, absence(c.Kind))
+		refuse(v, row, c, absence(p.block, c))
 		return
 	}
 	parser, reading := p.parser, p.reading

@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -76,6 +77,7 @@ func (r *reader) compute(b *record.Block) error {
 		return err
 	}
 	r.classifyResults(b)
+	r.explainFailures(b, inputs)
 	for row := range b.Len {
 		if b.IsBroken(row) {
 			b.Blank(row)
@@ -88,6 +90,34 @@ func (r *reader) compute(b *record.Block) error {
 		}
 	}
 	return nil
+}
+
+// explainFailures gives each cell whose expr failed the file's values that it
+// was made from and, for the first few of a block, the engine's reason.
+func (r *reader) explainFailures(b *record.Block, inputs []source.Vector) {
+	const mostCauses = 8
+	for expression, uses := range r.plan.uses {
+		field := len(r.plan.fields.List) + expression
+		if field == r.plan.deleted {
+			continue
+		}
+		for row, c := range b.Field(field) {
+			if c.Kind != record.Failed || b.IsBroken(row) {
+				continue
+			}
+			values := make([]string, len(uses))
+			for i, use := range uses {
+				values[i] = string(b.At(inputs[use].Spans[row]))
+			}
+			b.Set(field, row, strings.Join(values, ", "), record.Failed)
+			if b.Causes == nil {
+				b.Causes = map[source.Span]string{}
+			}
+			if span := b.Field(field)[row].Span; span.Len > 0 && len(b.Causes) < mostCauses {
+				b.Causes[span] = r.plan.program.Cause(r.ctx, b, inputs, expression, row)
+			}
+		}
+	}
 }
 
 // classifyResults decides how the text that expressions give is read. A number that

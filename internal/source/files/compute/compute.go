@@ -83,6 +83,7 @@ func (e Expression) guarded() string {
 type Program struct {
 	Inputs  []string // the columns that they use
 	selects []string
+	bare    []string // the expressions as they were given
 }
 
 // Add checks an expression, and returns the places in Inputs of the columns that it uses.
@@ -103,6 +104,7 @@ func (p *Program) Add(ctx context.Context, e Expression) ([]int, error) {
 		}
 	}
 	p.selects = append(p.selects, e.guarded())
+	p.bare = append(p.bare, "CAST((\n"+e.SQL+"\n) AS VARCHAR)")
 	return places, nil
 }
 
@@ -119,6 +121,29 @@ var rowNumbers = sync.OnceValue(func() []int32 {
 // Run evaluates the expressions over a block's rows, given one vector of text
 // for each input. The results go in the block's fields from first on.
 func (p *Program) Run(ctx context.Context, b *record.Block, inputs []source.Vector, first int) error {
+	return withConnection(ctx, func(db *engine.DB, conn *sql.Conn) error {
+		e := evaluation{db: db, conn: conn, feed: p.feed(b, inputs), block: b, retries: mostRetries}
+		return e.run(ctx, p.selects, first, 0, b.Len)
+	})
+}
+
+// Cause says why an expression fails for a row, which takes a query of its own. It is empty if that is not found.
+func (p *Program) Cause(ctx context.Context, b *record.Block, inputs []source.Vector, expression, row int) (cause string) {
+	_ = withConnection(ctx, func(db *engine.DB, conn *sql.Conn) error { // without a connection, the cause stays unknown
+		from, withdraw := db.Offer(p.feed(b, inputs))
+		defer withdraw()
+		query := fmt.Sprintf("SELECT CASE WHEN %[1]s = %[2]d THEN %[3]s END FROM %[4]s WHERE %[1]s = %[2]d", //nolint:gosec // the configuration's own SQL
+			engine.Ident(rowColumn), row, p.bare[expression], from)
+		if failure, ok := errors.AsType[*duckdb.Error](conn.QueryRowContext(ctx, query).Scan(new(sql.NullString))); ok {
+			cause, _, _ = strings.Cut(failure.Msg, "\n")
+			cause, _, _ = strings.Cut(cause, " when casting from source column")
+		}
+		return nil
+	})
+	return fmt.Sprintf("%.200s", cause)
+}
+
+func (p *Program) feed(b *record.Block, inputs []source.Vector) *engine.Feed {
 	feed := &engine.Feed{Columns: []engine.Column{{Name: rowColumn, Type: catalog.Type{Kind: catalog.Integer}}}, Rows: int64(b.Len), Threads: 1}
 	for _, name := range p.Inputs {
 		feed.Columns = append(feed.Columns, engine.Column{Name: name})
@@ -138,10 +163,7 @@ func (p *Program) Run(ctx context.Context, b *record.Block, inputs []source.Vect
 			return n, nil
 		}
 	}
-	return withConnection(ctx, func(db *engine.DB, conn *sql.Conn) error {
-		e := evaluation{db: db, conn: conn, feed: feed, block: b, retries: mostRetries}
-		return e.run(ctx, p.selects, first, 0, n)
-	})
+	return feed
 }
 
 // mostRetries bounds the search for a block's failing rows, which takes a query for each step.

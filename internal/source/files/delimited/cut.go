@@ -17,6 +17,7 @@ type cutter struct {
 	delimiter delimiter
 	// A row has from fewest to most cells. Both are 0 until the header is found.
 	fewest, most int
+	feeds        bool // as the dialect has it
 }
 
 // extent is where a record ends.
@@ -28,6 +29,7 @@ type extent struct {
 
 func (c *cutter) use(d Dialect) {
 	c.delimiter, c.fewest, c.most = delimiter{[]byte(d.Delimiter), d.Spaced}, d.Cells, d.Cells+d.Trailing
+	c.feeds = d.Feeds
 }
 
 func (c *cutter) pass(r extent) {
@@ -40,6 +42,9 @@ func (c *cutter) pass(r extent) {
 func (c *cutter) record(slide bool) (extent, error) {
 	for {
 		r, ok := c.measure()
+		if ok && c.feeds {
+			r, ok = c.overReturns(r)
+		}
 		switch {
 		case r.end-c.at > record.MaxBytes:
 			return r, c.tooLong()
@@ -109,6 +114,24 @@ func (c *cutter) measure() (r extent, ok bool) {
 		return first, true
 	}
 	return extent{end: end, next: next, lines: 1 + text.CountLines(whole)}, true
+}
+
+// overReturns extends a record past a bare CR that does not stand between two
+// rows. It is then inside a value, and ending the record there would cut that short.
+func (c *cutter) overReturns(r extent) (_ extent, ok bool) {
+	for r.next == r.end+1 && r.next < len(c.Data) && c.Data[r.end] == '\r' {
+		end, next, ok := c.Line(r.next)
+		if !ok {
+			return r, false
+		}
+		before, after := c.Data[c.at:r.end], c.Data[r.next:end]
+		isRow := func(line []byte) bool { return c.fewest > 1 && c.fits(countCells(line, c.delimiter)) }
+		if len(before) == 0 || len(after) == 0 || isRow(after) && (isRow(before) || c.isBlank(before)) {
+			break
+		}
+		r.end, r.next = end, next
+	}
+	return r, true
 }
 
 // mostQuoted bounds the search for the end of a record that is already too wide.

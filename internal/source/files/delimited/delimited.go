@@ -18,6 +18,7 @@ import (
 type Dialect struct {
 	Delimiter  string   `json:"delimiter"`
 	Spaced     bool     `json:"spaced,omitempty"` // spaces after a delimiter are no part of the next cell
+	Feeds      bool     `json:"feeds,omitempty"`  // the header ends with LF or CRLF, so a bare CR is suspect
 	Header     []string `json:"header"`
 	HeaderLine string   `json:"line"` // as it stands in the file
 	// A row has from Cells to Cells+Trailing cells, and those past Cells are empty.
@@ -43,6 +44,7 @@ type Decoder struct {
 	growth  record.Growth
 	binding record.Binding
 	slots   []int    // for each column of the file, where its field's cells start; or -1
+	typed   []bool   // for each column of the file, whether its type is one that holds no free text
 	copies  [][2]int // fields that share a column: to, from
 	summary record.Summary
 	// whole is set when what is added to the file could change how its earlier lines read.
@@ -63,6 +65,9 @@ func Open(stream *text.Stream, o Options) (*Decoder, error) {
 	}
 	if err == nil {
 		d.binding, err = o.Fields.Bind(d.dialect.Header)
+		if header := d.dialect.Header; err != nil && o.Delimiter != "" && len(header) == 1 {
+			err = fmt.Errorf("the header %s is one cell, since delimiter is set to %q; correct that setting, or the file", record.Quote(header[0]), o.Delimiter)
+		}
 	}
 	if err != nil {
 		d.cutter.Release()
@@ -70,7 +75,11 @@ func Open(stream *text.Stream, o Options) (*Decoder, error) {
 	}
 	d.cutter.use(d.dialect)
 	d.slots = slices.Repeat([]int{-1}, d.dialect.Cells)
+	d.typed = make([]bool, d.dialect.Cells)
 	for f, column := range d.binding.Columns {
+		if field := o.Fields.List[f]; column >= 0 && !field.Type.IsBytes() && field.Format == "" {
+			d.typed[column] = true
+		}
 		switch {
 		case column < 0:
 		case d.slots[column] < 0:

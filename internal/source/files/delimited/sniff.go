@@ -29,6 +29,7 @@ type sample struct {
 	places    []place
 	header    int
 	score     int
+	enough    bool
 }
 
 // place is where a sampled record is.
@@ -60,7 +61,7 @@ func (d *Decoder) sniff(o Options) error {
 	if bytes.IndexByte(c.Data[at.start:at.end], 0) >= 0 {
 		return errors.New("the file is not text; save it as CSV, or set format or encoding")
 	}
-	d.summary.Notices = record.NoticeRowsAbove(best.rows, best.header, at.line)
+	d.summary.Notices = o.Fields.NoticeRowsAbove(best.rows, best.header, at.line)
 	c.at, c.line = at.start, at.line
 	best.delimiter.spaced = isSpaced(c.Data[at.start:at.end], best.delimiter.mark)
 	if best, err = c.sample(best.delimiter, 1+sampleRows); err != nil {
@@ -68,6 +69,7 @@ func (d *Decoder) sniff(o Options) error {
 	}
 	d.dialect = best.dialect()
 	d.dialect.HeaderLine = string(c.Data[at.start:at.end])
+	d.dialect.Feeds = at.next > at.end && c.Data[at.next-1] == '\n'
 	c.pass(best.places[0].extent)
 	d.whole = len(best.rows) == 1 // the first rows may yet show more of the dialect
 	if o.Delimiter == "" {
@@ -134,10 +136,10 @@ func (c *cutter) findHeader(delimiters []string, o Options) (sample, error) {
 				continue
 			}
 			s.header, s.score = o.Fields.FindHeader(s.rows)
-			if _, enough := o.Fields.Score(s.rows[s.header]); enough {
+			if o.Fields.IsSurelyHeader(s.rows[s.header]) {
 				return s, nil
 			}
-			if best.rows == nil || cmp.Or(cmp.Compare(s.score, best.score), cmp.Compare(s.evenness(), best.evenness())) > 0 {
+			if _, s.enough = o.Fields.Score(s.rows[s.header]); best.rows == nil || s.beats(&best) {
 				best = s
 			}
 		}
@@ -146,6 +148,13 @@ func (c *cutter) findHeader(delimiters []string, o Options) (sample, error) {
 		return best, errors.New("the file has only blank lines, and no header; export it again")
 	}
 	return best, nil
+}
+
+func (s *sample) beats(other *sample) bool {
+	if s.enough != other.enough {
+		return s.enough
+	}
+	return cmp.Or(cmp.Compare(s.score, other.score), cmp.Compare(s.evenness(), other.evenness())) > 0
 }
 
 // evenness grows with the header's width and the rows that share it.
@@ -191,8 +200,8 @@ func isSpaced(header, mark []byte) bool {
 
 // dialect reads the layout of a sample that starts with the header.
 //
-// An empty cell past the header's is allowed only where that is the file's
-// habit. Elsewhere it is the sign of a delimiter that has shifted the row.
+// An empty cell past the header's is always allowed where that is the file's
+// habit. Elsewhere it may be the sign of a delimiter that has shifted the row.
 func (s *sample) dialect() Dialect {
 	header, rows := s.rows[0], s.rows[1:]
 	d := Dialect{Delimiter: string(s.delimiter.mark), Spaced: s.delimiter.spaced, Cells: filledWidth(header)}

@@ -13,6 +13,7 @@ import (
 const (
 	unclosedQuote  = "a quote opens a cell and does not close it"
 	strayQuote     = `a quoted cell has text after its closing quote; a quote inside it must be written twice ("")`
+	bareReturn     = "a cell has a carriage return outside quotes; quote the cell, or remove it"
 	repeatedHeader = "the line repeats the header, as when files are joined; remove it"
 )
 
@@ -25,6 +26,7 @@ func (d *Decoder) Split(b *record.Block) error {
 	}
 	mark := d.cutter.delimiter.mark
 	simple := len(mark) == 1 && !d.dialect.Spaced
+	returnless := bytes.IndexByte(b.Bytes, '\r') < 0
 	quoteless := bytes.IndexByte(b.Bytes, '"') < 0
 	b.Bytes = append(b.Bytes, make([]byte, 8)...) // splitSimple reads whole words
 	for row, span := range b.Rows {
@@ -32,7 +34,8 @@ func (d *Decoder) Split(b *record.Block) error {
 			b.Break(row, repeatedHeader)
 		}
 		if b.IsBroken(row) ||
-			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) && d.splitSimple(b, row, mark[0]) {
+			simple && (quoteless || bytes.IndexByte(b.At(span), '"') < 0) &&
+				(returnless || bytes.IndexByte(b.At(span), '\r') < 0) && d.splitSimple(b, row, mark[0]) {
 			continue
 		}
 		why := d.splitRow(b, row, nextCell)
@@ -92,6 +95,8 @@ func (d *Decoder) splitRow(b *record.Block, row int, next func([]byte, delimiter
 		switch {
 		case p.fault != "":
 			return p.fault
+		case p.start == 0 && bytes.IndexByte(line[at:][:p.end], '\r') >= 0:
+			return bareReturn
 		case count >= len(d.slots):
 			overflows = overflows || len(bytes.TrimSpace(line[at:][p.start:p.end])) > 0
 		case d.slots[count] >= 0:
@@ -105,7 +110,7 @@ func (d *Decoder) splitRow(b *record.Block, row int, next func([]byte, delimiter
 		}
 		at += p.next
 	}
-	if !overflows && d.cutter.fits(count) {
+	if !overflows && (d.cutter.fits(count) || count > len(d.slots) && d.cannotBeShifted(line)) {
 		return ""
 	}
 	why = fmt.Sprintf("the line has %s, but the header has %d", cells(count), d.dialect.Cells)
@@ -113,6 +118,24 @@ func (d *Decoder) splitRow(b *record.Block, row int, next func([]byte, delimiter
 		why += "; if it is one value, quote it, or set delimiter to a character that the file lacks"
 	}
 	return why
+}
+
+// cannotBeShifted reports whether a line's surplus empty cells are sure not to come of a stray
+// delimiter further left: no cell before the last is free text or empty, or may be half of 1,5.
+func (d *Decoder) cannotBeShifted(line []byte) bool {
+	at := 0
+	for column, typed := range d.typed {
+		p := nextCell(line[at:], d.cutter.delimiter)
+		text := bytes.TrimSpace(line[at:][p.start:p.end])
+		switch {
+		case p.fault != "", column < len(d.typed)-1 && (!typed || len(text) == 0):
+			return false
+		case column > 0 && d.dialect.Delimiter == "," && len(text) > 0 && text[0] >= '0' && text[0] <= '9':
+			return false
+		}
+		at += p.next
+	}
+	return len(d.typed) > 1
 }
 
 // piece is the first cell of a line.

@@ -195,6 +195,9 @@ func (d *Decoder) Summary() (record.Summary, error) {
 	if len(missing) > 0 && d.objects && d.Growth.FromLine == 0 {
 		return record.Summary{}, record.Missing(missing, ignored, all)
 	}
+	if len(all) > 0 && len(ignored) == len(all) && len(d.seen) > 0 && !slices.Contains(d.seen, true) && d.Growth.FromLine == 0 {
+		return record.Summary{}, record.Unrelated(all)
+	}
 	return record.Summary{Ignored: ignored, End: d.end}, nil
 }
 

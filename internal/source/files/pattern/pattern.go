@@ -102,18 +102,30 @@ func (p *Pattern) AnyExtension() bool {
 
 // Matches reports whether the pattern matches a path.
 func (p *Pattern) Matches(path string) bool {
-	return matchPath(p.segments, strings.Split(path, "/"), nil)
+	_, ok := p.Match(path, nil)
+	return ok
 }
 
-func matchPath(segments []segment, names []string, values Values) bool {
+// Match gives the values that a matching path has for the pattern's columns. Those in known must have the values given there.
+func (p *Pattern) Match(path string, known Values) (Values, bool) {
+	return matchPath(p.segments, strings.Split(path, "/"), known)
+}
+
+func matchPath(segments []segment, names []string, values Values) (Values, bool) {
 	if len(segments) == 0 || len(names) == 0 {
-		return len(segments) == len(names)
+		return values, len(segments) == len(names)
 	}
 	if segments[0].isDeep() {
-		return matchPath(segments[1:], names, values) || matchPath(segments, names[1:], values)
+		if all, ok := matchPath(segments[1:], names, values); ok {
+			return all, true
+		}
+		return matchPath(segments, names[1:], values)
 	}
 	values, ok := match(segments[0].tokens, names[0], values)
-	return ok && matchPath(segments[1:], names[1:], values)
+	if !ok {
+		return nil, false
+	}
+	return matchPath(segments[1:], names[1:], values)
 }
 
 // match gives each wildcard as little as it can. A column that has a value must match it.

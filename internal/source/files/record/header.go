@@ -89,17 +89,25 @@ func (fs *Fields) Score(row []string) (score int, enough bool) {
 	return score, score > 0 && required == fs.required
 }
 
-// FindHeader picks the header among a file's first rows: the first that names
-// enough fields, or else the most. If none names any, it is the first row that
+// IsSurelyHeader reports whether no later row need be looked at: this one names
+// all the fields, or else enough and nothing besides, as a title would not.
+func (fs *Fields) IsSurelyHeader(row []string) bool {
+	score, enough := fs.Score(row)
+	return enough && (score == len(fs.List) || score > 1 && score >= filled(row))
+}
+
+// FindHeader picks the header among a file's first rows: the first that surely is, or
+// else the one that names the most fields, among those that name enough if any do. If none names any, it is the first row that
 // is as full as most are.
 func (fs *Fields) FindHeader(rows [][]string) (index, score int) {
+	found := false
 	for i, row := range rows {
 		n, enough := fs.Score(row)
-		if enough {
-			return i, n
+		if enough && !found || enough == found && n > score {
+			index, score, found = i, n, enough
 		}
-		if n > score {
-			index, score = i, n
+		if fs.IsSurelyHeader(row) {
+			break
 		}
 	}
 	if score > 0 || len(rows) == 0 {
@@ -115,15 +123,22 @@ func (fs *Fields) FindHeader(rows [][]string) (index, score int) {
 
 // NoticeRowsAbove warns if what is above the header looks less like a title than
 // like data, as it does when a file was sorted together with its header.
-func NoticeRowsAbove(rows [][]string, header int, line int64) []string {
-	full, width := 0, max(2, filled(rows[header]))
+func (fs *Fields) NoticeRowsAbove(rows [][]string, header int, line int64) []string {
+	full, width := 0, filled(rows[header])
 	for _, row := range rows[:header] {
-		if filled(row) >= width {
+		first := strings.TrimSpace(strings.Join(row[:min(1, len(row))], ""))
+		isTitle := strings.HasSuffix(first, ":") || width < 2 && strings.IndexAny(first, "0123456789") != 0
+		if _, enough := fs.Score(row); enough {
+			width = min(width, filled(row)) // it may be the header of the rows that follow it
+		} else if filled(row) >= width && !isTitle {
 			full++
 		}
 	}
-	if full < 2 {
+	switch full {
+	case 0:
 		return nil
+	case 1:
+		return []string{fmt.Sprintf("a full row above the header on line %d was passed over; if it is data, move the header to the top, and if not, set header_row", line)}
 	}
 	return []string{fmt.Sprintf("%d full rows above the header on line %d were passed over; if they are data, move the header to the top, and if not, set header_row", full, line)}
 }
@@ -189,7 +204,15 @@ func (fs *Fields) Bind(header []string) (Binding, error) {
 	if len(missing) > 0 {
 		return b, Missing(missing, b.Ignored, header)
 	}
+	if len(fs.List) > 0 && !slices.Contains(used, true) {
+		return b, Unrelated(header)
+	}
 	return b, nil
+}
+
+// Unrelated is the failure of a file that has no field at all, though none is required.
+func Unrelated(names []string) error {
+	return fmt.Errorf("the file has none of the table's columns, only %s; check that it is the right file, and not a saved error message", Listed(names))
 }
 
 // Missing is the failure of a file that lacks fields. Spare has the names that no field took.
@@ -216,8 +239,11 @@ func Missing(fields []Field, spare, all []string) error {
 	if n := len(parts); n > 1 {
 		subject = "the columns " + strings.Join(parts[:n-1], ", ") + " and " + parts[n-1] + " are"
 	}
-	return fmt.Errorf("%s missing; the file has %s; correct the file, give the column's name there with from, or declare it optional",
-		subject, Listed(all))
+	remedy := "give the column's name there with from, or declare it optional"
+	if !slices.ContainsFunc(fields, func(f Field) bool { return f.UsedBy == "" }) {
+		remedy = "or the name in " + fields[0].UsedBy
+	}
+	return fmt.Errorf("%s missing; the file has %s; correct the file, %s", subject, Listed(all), remedy)
 }
 
 // Listed quotes names for a message, up to a readable number.

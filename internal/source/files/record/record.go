@@ -71,11 +71,12 @@ type Kind uint8
 
 // The kinds of cell.
 const (
-	Text   Kind = iota // as a person or a locale spelled it
-	Native             // a typed value, spelled with a decimal point or in ISO 8601
-	Null               // no value, whatever the setting nulls says
-	Faulty             // an error that a spreadsheet shows in place of a value
-	Failed             // an expression that could not be evaluated
+	Text    Kind = iota // as a person or a locale spelled it
+	Native              // a typed value, spelled with a decimal point or in ISO 8601
+	Null                // no value, whatever the setting nulls says
+	Faulty              // an error that a spreadsheet shows in place of a value
+	Rounded             // a spreadsheet's number of more digits than it keeps, wanted as text
+	Failed              // an expression that could not be evaluated
 )
 
 // Cell is a stretch of the batch's bytes, which are valid UTF-8 unless the field is a blob.
@@ -98,6 +99,8 @@ type Block struct {
 	Rows  []source.Span // each row as it stands in the file
 	// Faults says why each row breaks the format rule; it is empty while none does.
 	Faults []string
+	// Causes says why some of the Failed cells failed, by their place among the bytes.
+	Causes map[source.Span]string
 	// Progress is the share of the file that has been read, if it is not read from front to back.
 	Progress float64
 }
@@ -106,6 +109,7 @@ type Block struct {
 func (b *Block) Reset(batch *source.Batch, fields int) {
 	batch.Reset()
 	b.Batch, b.Rows, b.Faults, b.Progress = batch, b.Rows[:0], b.Faults[:0], 0
+	clear(b.Causes)
 	b.Cells = slices.Grow(b.Cells[:0], fields*Stride)[:fields*Stride]
 }
 

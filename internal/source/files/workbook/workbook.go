@@ -107,14 +107,20 @@ func (b *book) choose(o Options) (*table, error) {
 	if o.Sheet != "" {
 		return nil, fmt.Errorf("the workbook has no sheet %s; it has %s; rename one, or correct sheet", record.Quote(o.Sheet), record.Listed(names))
 	}
-	var best *table
+	var best, named *table
 	for _, s := range b.sheets {
 		if s.hidden && len(b.sheets) > 1 {
 			continue
 		}
 		t, err := b.look(s, o)
-		if err != nil || t.enough && record.Key(s.name) == record.Key(o.Table) {
-			return t, err
+		switch {
+		case err != nil && named != nil:
+			continue
+		case err != nil:
+			return nil, err
+		case t.enough && named == nil && record.Key(s.name) == record.Key(o.Table):
+			named = t
+			continue
 		}
 		if t.enough {
 			fitting = append(fitting, s.name)
@@ -124,6 +130,12 @@ func (b *book) choose(o Options) (*table, error) {
 		}
 	}
 	switch {
+	case named != nil:
+		if len(fitting) > 0 {
+			named.notices = append(named.notices, fmt.Sprintf("the sheet %s was read, and not %s, where the table's columns are too; set sheet to the one to read",
+				record.Quote(named.name), record.Listed(fitting)))
+		}
+		return named, nil
 	case len(fitting) > 1:
 		return nil, fmt.Errorf("the sheets %s all have the table's columns; set sheet to the one to read", record.Listed(fitting))
 	case best == nil:
@@ -140,7 +152,8 @@ func (b *book) look(s sheet, o Options) (*table, error) {
 	}
 	t := &table{sheet: s, rows: &rows{tokens: tokens, book: b}}
 	var texts [][]string
-	for size := 0; len(texts) < record.HeaderSearch && size < record.MaxBytes && !t.enough; {
+	sure := false
+	for size := 0; len(texts) < record.HeaderSearch && size < record.MaxBytes && !sure; {
 		row, err := t.rows.next(nil)
 		if err != nil {
 			return nil, err
@@ -156,15 +169,16 @@ func (b *book) look(s sheet, o Options) (*table, error) {
 			text[c.column], size = c.value, size+len(c.value)
 		}
 		texts, t.ahead = append(texts, text), append(t.ahead, row)
-		if _, t.enough = o.Fields.Score(text); o.HeaderRow > 0 {
+		if sure = o.Fields.IsSurelyHeader(text); o.HeaderRow > 0 {
 			break
 		}
 	}
 	if len(texts) > 0 {
 		var i int
 		i, t.score = o.Fields.FindHeader(texts)
+		_, t.enough = o.Fields.Score(texts[i])
 		t.header, t.headerLine, t.ahead = texts[i], t.ahead[i].number, t.ahead[i+1:]
-		t.notices = record.NoticeRowsAbove(texts, i, t.headerLine)
+		t.notices = o.Fields.NoticeRowsAbove(texts, i, t.headerLine)
 	}
 	return t, nil
 }
@@ -206,7 +220,11 @@ func (d *Decoder) add(b *record.Block, row sheetRow) {
 			case textValue:
 				b.Set(f, i, c.value, record.Text)
 			case numberValue:
-				b.Set(f, i, d.book.spell(c, d.fields[f].Type.Kind, d.inDigits[f]), record.Native)
+				text, kind := d.book.spell(c, d.fields[f].Type.Kind, d.inDigits[f]), record.Native
+				if d.fields[f].Type.Kind == catalog.Text && strings.Contains(text, "E+") {
+					kind = record.Rounded
+				}
+				b.Set(f, i, text, kind)
 			case typedValue:
 				b.Set(f, i, c.value, record.Native)
 			case errorValue:

@@ -99,6 +99,9 @@ func suites() []suite {
 		{"postgres/first-load", onPostgres(firstDatabaseLoad)},
 		{"postgres/log", onPostgres(logDrain)},
 		{"postgres/large-transaction", onPostgres(largeTransaction)},
+		{"gateway/fresh", freshQuery},
+		{"gateway/clients", manyClients},
+		{"gateway/stream", largeResult},
 		{"refresh/read-your-writes", onPostgres(readYourWrites)},
 		{"refresh/tpcds", tpcds},
 	}

@@ -43,15 +43,20 @@ func (b *bench) withClient(folder string, use func(client) error) (err error) {
 		}
 	}
 	go func() { _, _ = io.Copy(io.Discard, logs) }()
-	conn, err := pgconn.Connect(context.Background(), "postgres://bench:a%20benchmark's%20password@"+entry.Address+"/bulkhead?sslmode=disable")
+	url := "postgres://bench:a%20benchmark's%20password@" + entry.Address + "/bulkhead?sslmode=disable"
+	conn, err := pgconn.Connect(context.Background(), url)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(context.Background())
-	return use(client{conn})
+	return use(client{conn, url, serve.Process.Pid})
 }
 
-type client struct{ conn *pgconn.PgConn }
+type client struct {
+	conn *pgconn.PgConn
+	url  string
+	pid  int // serve's
+}
 
 // reply is a query's rows, how long they took, and what was decided.
 type reply struct {

@@ -35,6 +35,11 @@ type Rows struct {
 
 // Run starts a statement, and waits for its first rows. The Rows fail once ctx ends.
 func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (rows *Rows, err error) {
+	done, err := takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	err = s.guard(schema, call.Statement, func() error {
 		if err := s.enter(ctx, schema, call.Statement); err != nil {
 			return err

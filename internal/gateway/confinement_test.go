@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -175,4 +176,23 @@ func TestRowsBuiltFromTenantsStayHiddenWhileAnEditIsNotPublished(t *testing.T) {
 
 	p.reload(strings.Replace(configuration, "title: text not null}, key: [id]", "title: text not null}, key: [id], hidden: true", 1))
 	north.refuses("from course", "42P01")
+}
+
+func TestALateErrorQuotesNoValueUntilTheSecondTry(t *testing.T) {
+	t.Parallel()
+	p := start(t)
+	var rows strings.Builder
+	for id := range 130_000 {
+		fmt.Fprintf(&rows, "%d,1,1,1,\n", id)
+	}
+	p.write("in/north/exam.csv", examHeader+rows.String()+"-1,1,late,1,\n")
+	p.load()
+	c := p.connect("analyst")
+	// The wide rows fill the engine's buffer, so that some are sent before it meets the last.
+	const sql = "select repeat(school, 100), code::int from exam where school = 'north'"
+	if got := c.ask(sql); !strings.HasPrefix(got, "22P02") || strings.Contains(got, "late") == strings.Contains(got, "Run the query again") {
+		t.Errorf("the first try gave %.200s", got)
+	} else if !strings.Contains(got, "late") && !strings.Contains(c.ask(sql), "late") {
+		t.Error("the second try did not name the value")
+	}
 }

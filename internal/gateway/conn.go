@@ -42,12 +42,12 @@ type conn struct {
 
 func newConn(s *Server, socket net.Conn, stopping context.Context) *conn {
 	c := &conn{server: s, statements: map[string]*statement{}, portals: map[string]*portal{}}
-	c.link.start(socket, stopping, s.QueryTime)
+	c.start(socket, stopping, s.QueryTime)
 	return c
 }
 
 func (c *conn) serve() {
-	defer c.link.close()
+	defer c.close()
 	defer c.server.forget(c)
 	defer func() {
 		// One client's input must not end the loads, nor other clients' sessions.
@@ -172,7 +172,7 @@ func (c *conn) notify(severity, code, message string) {
 	c.send(&pgproto3.NoticeResponse{Severity: severity, SeverityUnlocalized: severity, Code: code, Message: sendable(message)})
 }
 
-// work runs something that may take long. It calls stop if the client cancels or goes, or at a limit.
+// work runs something that may take long. It calls stop if the client cancels or goes, or at the limit of time.
 func (c *conn) work(stop context.CancelCauseFunc, run func() error) error {
 	c.running.Store(&stop)
 	defer c.running.Store(nil)
@@ -183,7 +183,6 @@ func (c *conn) work(stop context.CancelCauseFunc, run func() error) error {
 	defer time.AfterFunc(limit, func() {
 		stop(&duckdb.Error{Code: duckdb.CodeCancelled, Message: "canceling statement due to statement timeout", Hint: remedy})
 	}).Stop()
-	defer c.server.memory.Watch(stop)()
 	defer c.watchClient()()
 	return run()
 }

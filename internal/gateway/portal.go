@@ -31,11 +31,12 @@ func (c *conn) portal(name string) (*portal, error) {
 }
 
 func (c *conn) addPortal(name string, p *portal) error {
-	if name == "" {
+	switch {
+	case name == "":
 		c.closePortal(name)
-	} else if c.portals[name] != nil {
+	case c.portals[name] != nil:
 		return duckdb.Errorf("42P03", "cursor %.80q already exists", name)
-	} else if len(c.portals) >= maxPortals {
+	case len(c.portals) >= maxPortals:
 		return duckdb.Errorf("54000", "a session may have %d cursors; close some", maxPortals)
 	}
 	p.bytes += len(name)

@@ -31,7 +31,8 @@ func (c *conn) resultOf(p *portal) (*result, error) {
 	r := &result{stop: stop}
 	err := c.work(stop, func() (err error) {
 		c.setAside(ctx)
-		r.rows, err = c.session.Run(ctx, duckdb.Call{Statement: p.query, Types: p.types, Arguments: p.arguments, Promised: p.fields})
+		call := duckdb.Call{Statement: p.query, Types: p.types, Arguments: p.arguments, Promised: p.fields}
+		r.rows, err = c.session.Run(ctx, call, func() func() { return c.server.memory.Watch(stop) })
 		return err
 	})
 	if err != nil {
@@ -95,6 +96,7 @@ type encoder func(out []byte, columns []engine.Values, row int, zone *time.Locat
 func (c *conn) sendRows(r *result, most int64, kind byte, encode encoder) (sent int64, err error) {
 	const maxRowBytes = 1 << 30
 	err = c.work(r.stop, func() (err error) {
+		defer c.server.memory.Watch(r.stop)()
 		for ; sent < most && r.rows != nil; sent, r.at = sent+1, r.at+1 {
 			if r.at == r.size {
 				r.at = 0

@@ -80,6 +80,8 @@ func TestAQueryIsRefreshedAsItsSessionAsks(t *testing.T) {
 	if len(c.notices) != 1 || !strings.Contains(c.notices[0], "is not refreshed") {
 		t.Errorf("a transaction's second query was told %q", c.notices)
 	}
+	c.refuses("set bulkhead.budget = '0s'; set bulkhead.on_budget = 'fail'; from exam", "55000")
+	c.expect("show bulkhead.last_decision", "over_budget")
 }
 
 func TestATransactionSeesOneCycle(t *testing.T) {
@@ -191,7 +193,7 @@ func TestNoticesAreBounded(t *testing.T) {
 	}
 	p.load()
 	c := p.connect("analyst")
-	c.expect("select count(*) from course; select count(*) from exam, exam_history", "5\n9")
+	c.expect("select count(*) from course; from totals_again, totals", "5\n3|3")
 	if len(c.notices) != 11 || c.notices[0] != "fragment s00 of exam is held; it has never been published" || !strings.HasPrefix(c.notices[10], "3 more") {
 		t.Errorf("got %q", c.notices)
 	}

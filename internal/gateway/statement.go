@@ -75,6 +75,7 @@ func (c *conn) inEngine(run func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(c.life)
 	defer stop(nil)
 	return c.work(stop, func() error {
+		defer c.server.memory.Watch(stop)()
 		c.setAside(ctx)
 		return run(ctx)
 	})

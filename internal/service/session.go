@@ -113,7 +113,8 @@ func (r *Rows) Finish() {
 }
 
 // Run stalls a statement for a load if its policy says so, and starts it. The Rows fail once ctx ends.
-func (se *Session) Run(ctx context.Context, call duckdb.Call) (*Rows, error) {
+// Watch is called after the stall, so that what the load takes is not counted against the statement.
+func (se *Session) Run(ctx context.Context, call duckdb.Call, watch func() (done func())) (*Rows, error) {
 	rows := &Rows{service: se.service, query: refresh.Query{
 		Shape: call.Shape, Arrived: time.Now(), User: se.user.Policy, Session: se.Policy, Tenant: se.user.Role == access.Tenant,
 	}}
@@ -137,6 +138,7 @@ func (se *Session) Run(ctx context.Context, call duckdb.Call) (*Rows, error) {
 	if _, settled := se.reader.Cycle(); !settled {
 		se.began = se.readable
 	}
+	defer watch()()
 	if rows.Rows, err = se.reader.Run(ctx, schema, call); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/access"
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/report"
 	"github.com/bulkhead/bulkhead/internal/staging"
 	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
 )
@@ -66,7 +67,7 @@ func (se *Session) addTable(t *staging.ReadableTable) {
 
 const maxGateNotices = 10
 
-// gateNotices name the fragments of some tables that the user reads, and that are not published.
+// gateNotices name the fragments that are not published, of some tables and their inputs, as far as the user may know of them.
 func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []string, err error) {
 	// A cycle may have committed just as the query took its snapshot, which then shows any one of these.
 	current, coming, err := se.store.Readable(ctx)
@@ -77,14 +78,14 @@ func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []
 		}
 	}
 	more := 0
-	for _, table := range tables {
+	for _, table := range withInputs(tables, se.began) {
 		told := map[string]bool{}
 		for _, readable := range cycles {
 			if readable == nil || readable.Tables[table] == nil {
 				continue
 			}
 			for _, f := range readable.Tables[table].Unpublished {
-				if told[f.Fragment] || !se.user.Reads(f.Fragment) {
+				if told[f.Fragment] || !se.knows(report.Target{Table: table, Fragment: f.Fragment}) {
 					continue
 				}
 				if told[f.Fragment] = true; len(notices) < maxGateNotices {
@@ -99,6 +100,21 @@ func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []
 		notices = append(notices, fmt.Sprintf("%d more of these tables' fragments are not published; see bulkhead.status", more))
 	}
 	return notices, err
+}
+
+// withInputs adds what tables are built from, through any number of others.
+func withInputs(tables []string, r *staging.Readable) []string {
+	tables = slices.Clone(tables)
+	for i := 0; i < len(tables); i++ {
+		if t := r.Tables[tables[i]]; t != nil {
+			for _, input := range t.Inputs {
+				if !slices.Contains(tables, input) {
+					tables = append(tables, input)
+				}
+			}
+		}
+	}
+	return tables
 }
 
 func gateNotice(table string, f staging.Unpublished) string {

@@ -31,8 +31,9 @@ type ReadableTable struct {
 	References []ReadableReference
 	Hidden     bool
 	History    bool
-	Shared     bool // its rows are not divided among tenants
-	Mixes      bool // its shared rows were built from tenants' rows
+	Shared     bool     // its rows are not divided among tenants
+	Mixes      bool     // its shared rows were built from tenants' rows
+	Inputs     []string // the tables that its SQL reads
 	// Unpublished has the fragments whose rows may be out of date, in the order of their names.
 	Unpublished []Unpublished
 
@@ -108,7 +109,9 @@ func (st *State) shared(t *Table) bool {
 
 func (t *Table) readable(name string, numbers map[string]label) *ReadableTable {
 	shared := t.Rules.Shared
-	r := &ReadableTable{Name: name, Key: shared.Key, Hidden: t.Hidden, History: t.History != nil, Mixes: t.Mixes, fragments: numbers}
+	r := &ReadableTable{
+		Name: name, Key: shared.Key, Hidden: t.Hidden, History: t.History != nil, Mixes: t.Mixes, Inputs: t.Inputs, fragments: numbers,
+	}
 	for _, c := range t.Columns {
 		r.Columns = append(r.Columns, ReadableColumn{c.Name, c.Type, slices.Contains(t.Rules.Own.NotNull, c.Name)})
 	}
@@ -173,16 +176,16 @@ func (w *Work) announce(commit func()) {
 	r.set(coming, nil)
 }
 
-// mixes reports whether a table's shared rows are, or may still be, built from tenants' rows.
-// After an edit of its SQL, the earlier rows stay until it is published, and in its history for good.
-func (w *Work) mixes(t *table) bool {
-	if all := t.stored.Fragments[catalog.All]; t.stored.Mixes && (t.History || all != nil && all.State != report.Published) {
-		return true
-	}
-	for _, in := range w.lineage.Inputs(t.Table) {
-		if t.Shared() && (!in.Table.Shared() || w.mixes(w.named[in.Table.Name])) {
-			return true
+// noteInputs records what each table is built from, and whether its shared rows are, or may still be, built
+// from tenants' rows. After an edit of its SQL, the earlier rows stay until it is published, and in its history for good.
+func (w *Work) noteInputs() {
+	for _, declared := range slices.Concat(w.lineage.Stages()...) {
+		t := w.named[declared.Name].stored
+		all := t.Fragments[catalog.All]
+		t.Inputs, t.Mixes = nil, t.Mixes && (declared.History || all != nil && all.State != report.Published)
+		for _, in := range w.lineage.Inputs(declared) {
+			t.Inputs = append(t.Inputs, in.Table.Name)
+			t.Mixes = t.Mixes || declared.Shared() && (!in.Table.Shared() || w.named[in.Table.Name].stored.Mixes)
 		}
 	}
-	return false
 }

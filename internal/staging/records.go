@@ -29,7 +29,8 @@ type Table struct {
 	Rules   rules    `json:"rules"`             // by which its rows were last judged
 	Origins bool     `json:"origins,omitempty"` // its rows have origin$
 	Hidden  bool     `json:"hidden,omitempty"`
-	Mixes   bool     `json:"mixes,omitempty"` // its shared rows were built from tenants' rows
+	Mixes   bool     `json:"mixes,omitempty"`  // its shared rows were built from tenants' rows
+	Inputs  []string `json:"inputs,omitempty"` // the tables that its SQL reads
 	History *history `json:"history,omitempty"`
 	Built   string   `json:"built,omitempty"` // the recipe by which its SQL was last run
 	// Failures has the reason for each part whose last read failed.

@@ -179,8 +179,9 @@ func (w *Work) State() *State { return w.state }
 
 // Commit makes the cycle visible, with all of its state, unless it is a dry run.
 func (w *Work) Commit(outcome report.Cycle) error {
+	w.noteInputs()
 	for _, t := range w.tables {
-		t.stored.Rules, t.stored.Mixes = t.rules, w.mixes(t)
+		t.stored.Rules = t.rules
 		put(w.session, w.state, recordKey{tableRecord, t.Name, ""}, t.stored)
 	}
 	w.state.Head, w.state.unfinished = w.now, false

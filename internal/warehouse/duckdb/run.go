@@ -44,6 +44,7 @@ func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (rows *Row
 		if err := s.enter(ctx, schema, call.Statement); err != nil {
 			return err
 		}
+		s.unread = true
 		rows = &Rows{session: s, guarded: s.guarded || schema.Restricted || len(call.relations) == 0}
 		if err := rows.start(ctx, call); err != nil {
 			rows.Close()

@@ -25,6 +25,7 @@ type Session struct {
 	// guarded puts the barrier in the views of a reader who is not restricted, for one statement.
 	guarded bool
 
+	unread  bool  // the last result may not have been read to its end
 	open    bool  // the engine has a transaction
 	holding bool  // so has the reader
 	cycle   int64 // that the reader's transaction sees, or noCycle until it has read a table
@@ -69,15 +70,20 @@ func (s *Session) End() {
 // Cycle returns the cycle that the reader's transaction sees, once that is settled.
 func (s *Session) Cycle() (cycle int64, settled bool) { return s.cycle, s.cycle != noCycle }
 
-// Rest lets go of the last statement's snapshot, unless the reader holds it. It is
+// Rest lets go of the last statement's snapshot and work, unless the reader holds it. It is
 // apart from closing the Rows so that a caller can send its answer first.
 func (s *Session) Rest() {
-	if s.open && !s.holding {
+	switch {
+	case s.holding:
+		return
+	case s.open:
 		if s.reader.Do("COMMIT") != nil {
 			s.abandon()
 		}
-		s.open = false
+	case s.unread:
+		_ = s.reader.Do("SELECT 1") // any statement makes the engine drop the one before
 	}
+	s.open, s.unread = false, false
 }
 
 // abandon ends a transaction that an error has spoiled, and with it the objects that it made.

@@ -49,7 +49,9 @@ func (w *Work) recount(t *table) {
 			w.query("touched_fragments", []vars{t.vars}, []any{&frag, &stands}, func() { t.dirty[frag], t.dirty[stands] = true, true })
 		}
 		w.countImage(t)
-		w.countWarehouse(t, w.now.Cycle-1)
+		if t.disturbed {
+			w.countWarehouse(t, w.now.Cycle-1)
+		}
 	}
 	w.countLosses(t)
 }

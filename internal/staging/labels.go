@@ -58,6 +58,7 @@ func (l *labels) save(s *session) {
 		ids[i] = label(l.stored + i)
 	}
 	s.exec("write_labels", vars{"labels": s.list(engine.Integers("id", ids), engine.Texts("label", texts))})
+	l.stored = len(l.texts)
 }
 
 func (l *labels) number(text string) label { return l.numberBytes([]byte(text)) }

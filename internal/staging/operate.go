@@ -41,6 +41,7 @@ func (s *Store) History(ctx context.Context, limit int) (cycles []report.Cycle, 
 
 // SetThreshold stores a fragment's threshold, or with nil removes it.
 func (s *Store) SetThreshold(ctx context.Context, target report.Target, limit *catalog.Limit) error {
+	s.left = nil
 	return s.inSession(ctx, func(se *session) {
 		se.exec("begin")
 		st, key := readState(se, thresholdRecord), recordKey{thresholdRecord, target.Table, target.Fragment}
@@ -55,6 +56,7 @@ func (s *Store) SetThreshold(ctx context.Context, target report.Target, limit *c
 // Approve lets through the deletes that hold a fragment, and returns how many they are.
 // It marks the very rows, so that keys which go later are judged afresh.
 func (s *Store) Approve(ctx context.Context, target report.Target) (approved int64, err error) {
+	s.left = nil
 	err = s.inSession(ctx, func(se *session) {
 		se.exec("begin")
 		st := readState(se, fragmentRecord)

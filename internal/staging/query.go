@@ -50,7 +50,7 @@ func bindQuery(s *session, graph *lineage.Graph, t *catalog.Table, now time.Time
 	})
 	names, types, err := describeQuery(s, query)
 	if s.fail(s.ctx.Err()); s.err != nil {
-		return result{}, nil
+		return result{}, nil //nolint:nilerr // the session keeps it, and it is no mistake of the user's
 	}
 	if err != nil {
 		return result{}, catalog.Errorf(t.SQL.At, "sql of table %q: %s", t.Name, engine.CauseWithHint(err))

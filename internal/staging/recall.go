@@ -36,12 +36,14 @@ func (w *Work) recall(t *table, unit string, origins []int64, each func(origin i
 		}
 		cells := make([][]byte, len(names))
 		for i, name := range names {
-			if typed[i].Valid {
+			switch {
+			case typed[i].Valid:
 				cells[i] = append([]byte{}, typed[i].String...)
-			} else if odd[name].why != "" && t.Columns[i].Type.IsBytes() {
+			case odd[name].why == "":
+			case t.Columns[i].Type.IsBytes():
 				// Its stored spelling has been made printable, and might now pass. The source then reads the row again.
 				return
-			} else if odd[name].why != "" {
+			default:
 				cells[i] = append([]byte{}, odd[name].text...)
 			}
 		}

@@ -32,7 +32,8 @@ type Store struct {
 	db      *engine.DB
 	options Options
 	spill   string
-	labels  *labels // the writer's
+	labels  *labels   // the writer's
+	left    *leftover // the writer's; whatever changes the records outside a cycle clears it
 
 	frugal      bool
 	documenting sync.Mutex

@@ -49,6 +49,12 @@ type Work struct {
 	inTransaction bool
 }
 
+// leftover is what a committed cycle had in memory. It spares the next one reading that again.
+type leftover struct {
+	state *State
+	times map[int32]time.Time
+}
+
 // table is a table during a cycle.
 type table struct {
 	*catalog.Table
@@ -61,9 +67,10 @@ type table struct {
 	intake      intake
 	scope       string // a condition for the stored rows that what is read is compared with; "" is all
 
-	recheck bool // its own rules differ from those that the rows were judged by
-	rejudge bool // so do its shared rules, or a full load was asked for
-	touched bool // some row has touched$ equal to the cycle
+	recheck   bool // its own rules differ from those that the rows were judged by
+	rejudge   bool // so do its shared rules, or a full load was asked for
+	touched   bool // some row has touched$ equal to the cycle
+	disturbed bool // so, perhaps, has one that was there before
 	// whole is set when most rows are touched, so that it is cheaper to look at all than to pick them out.
 	whole bool
 	// dirty has the fragments whose rows have changed. If whole is set, they all have.
@@ -82,11 +89,15 @@ func (s *Store) Begin(ctx context.Context, cat *catalog.Catalog, o WorkOptions) 
 		session: se, options: o, catalog: cat, labels: s.labels, named: map[string]*table{},
 		spool: &spool{folder: s.scratchFolder()},
 	}
-	w.exec("unorder")
-	w.state = readState(se, unitRecord, fragmentRecord, thresholdRecord)
-	w.labels.load(se)
+	if left := s.left; left != nil {
+		w.state, w.times, s.left = left.state, left.times, nil
+	} else {
+		w.exec("unorder")
+		w.state, w.times = readState(se, unitRecord, fragmentRecord, thresholdRecord), map[int32]time.Time{}
+		w.labels.load(se)
+	}
 	w.now = Moment{w.state.Head.Cycle + 1, o.Now.UTC().Truncate(time.Microsecond)}
-	w.times = map[int32]time.Time{w.now.Cycle: w.now.At}
+	w.times[w.now.Cycle] = w.now.At
 	if w.lineage, err = lineage.Analyse(ctx, se.conn, cat); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -194,7 +205,9 @@ func (w *Work) Commit(outcome report.Cycle) error {
 	w.exec("write_cycle", vars{
 		"cycle": number(w.now.Cycle), "micros": number(w.now.At.UnixMicro()), "outcome": engine.Literal(string(body)),
 	})
-	w.announce(w.end)
+	if w.announce(w.end); w.err == nil && !w.options.DryRun {
+		w.store.left = &leftover{w.state, w.times}
+	}
 	return w.err
 }
 
@@ -204,6 +217,6 @@ func (w *Work) Close() error { return errors.Join(w.spool.close(), w.close()) }
 // change runs a statement that touches the rows that it changes.
 func (w *Work) change(t *table, name string, v vars) int64 {
 	n := w.exec(name, v, t.vars)
-	t.touched = t.touched || n > 0
+	t.touched, t.disturbed = t.touched || n > 0, t.disturbed || n > 0 && name != "insert_rows"
 	return n
 }

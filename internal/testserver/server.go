@@ -260,9 +260,12 @@ func (s *Server) Kill(t testing.TB) {
 	}
 }
 
-// Restart is Stop and then Start.
-func (s *Server) Restart(t testing.TB) {
+// Restart is Stop and then Start. Any further settings last until the server next stops.
+func (s *Server) Restart(t testing.TB, settings ...string) {
 	t.Helper()
+	usual := s.settings
+	defer func() { s.settings = usual }()
+	s.settings = append(append([]string{}, usual...), settings...)
 	s.Stop(t)
 	s.Start(t)
 }

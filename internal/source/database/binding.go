@@ -60,7 +60,7 @@ func (at *place) bind(ctx context.Context, conn Conn, declared *catalog.Table) (
 	}
 	columns := make([]spool.Column, len(b.table.Columns))
 	for i, c := range b.table.Columns {
-		columns[i] = spool.Column{Name: c.Name, Kind: c.Type.Kind}
+		columns[i] = spool.Column{Name: c.Name, Kind: c.Type.Kind, Bits: c.Bits}
 		if c.Untyped && c.Native == "" {
 			columns[i].Kind = catalog.Blob // it keeps numbers as numbers, which no setting for text must touch
 		}
@@ -164,7 +164,7 @@ func (b *binding) bindLog() error {
 	return nil
 }
 
-// define gives two digests: of the configuration, and of the database's table.
+// define gives three digests: of the configuration, of the database's table, and of its version.
 func (b *binding) define(s catalog.Settings, url catalog.Secret) string {
 	d, t := b.declared, b.table
 	server, database := locate(url)
@@ -175,11 +175,16 @@ func (b *binding) define(s catalog.Settings, url catalog.Secret) string {
 	for _, c := range d.Columns {
 		ours = append(ours, c.Name, c.Type.String(), c.Format, c.Expr.SQL, fmt.Sprintf("%t %q", c.FromPath, c.From))
 	}
-	theirs := []string{t.Version, fmt.Sprint(b.layout.Uses, b.identity)}
+	theirs := []string{t.Lineage, fmt.Sprint(b.layout.Uses, b.identity)}
 	for _, c := range t.Columns {
 		theirs = append(theirs, c.Name, c.Native)
 	}
-	return digest(ours...) + "." + digest(theirs...)
+	return digest(ours...) + "." + digest(theirs...) + "." + digest(t.Version)
+}
+
+// sameLineage reports whether two definitions differ at most as a TRUNCATE makes them.
+func sameLineage(a, b string) bool {
+	return strings.TrimSuffix(a, path.Ext(a)) == strings.TrimSuffix(b, path.Ext(b))
 }
 
 // configuredAlike reports whether two definitions differ at most in what the database has changed.

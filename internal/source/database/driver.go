@@ -60,6 +60,8 @@ type Table struct {
 	// Version changes whenever rows may have changed with no trace in the log, as when
 	// the table is made again. Changes to Columns and Identity are noticed without it.
 	Version string
+	// Lineage is the part of Version that changes when rows may have gone with no word of it in the log. TRUNCATE keeps it.
+	Lineage string
 	// NoLog says why the table cannot be read from the log, if it cannot. Its Table is left nil.
 	NoLog *source.Finding
 }
@@ -71,6 +73,7 @@ type Column struct {
 	Type     catalog.Type // the type that holds its values best; text if no other does
 	NotNull  bool
 	Unlogged bool // the log leaves it out, as PostgreSQL's does a generated column
+	Bits     bool // its text is binary digits
 	Untyped  bool // it may hold any value, whatever its type says, as in SQLite
 }
 
@@ -119,6 +122,7 @@ type Rows struct {
 // Logger is a Conn to a database that has a log of its changes.
 type Logger interface {
 	// Log makes nothing at the server. It fails, with the remedy, if the server keeps no usable log.
+	// The error is a GapError if writes may be missing from the log even once that is mended.
 	Log(ctx context.Context) (Log, error)
 	// InspectLog tests the settings and privileges that Log needs, and changes nothing.
 	InspectLog(ctx context.Context) []source.Finding
@@ -144,6 +148,9 @@ type Log interface {
 	// up to the last that was committed before the call. It does not wait for more.
 	// A snapshot may be open meanwhile. The tables are those that are followed.
 	Drain(ctx context.Context, after Position, tables []*Table, sink Sink) error
+	// Preview is Holds and Drain for a look: it changes nothing, disturbs no other
+	// reader, and need give the sink only the Resets that are Untold.
+	Preview(ctx context.Context, after Position, tables []*Table, sink Sink) (holds bool, err error)
 	// Acknowledge, after Drain, lets the server drop its log up to a position.
 	Acknowledge(ctx context.Context, position Position) error
 	Close() error
@@ -182,6 +189,9 @@ type Change struct {
 	Op    Op
 	// Isolated says of a Reset that only rows changed, so a snapshot that does not see its transaction is sound.
 	Isolated bool
+	// Untold says of a Reset that rows may have gone by other means than a write
+	// or a TRUNCATE. It need not be set where the table's Lineage changes.
+	Untold bool
 	// Old and New have a value for each of the table's Columns. Old, of an update or
 	// a delete, needs only the Identity; it may be nil if an update left that as it was.
 	Old, New []Value

@@ -15,6 +15,12 @@ var ErrNoTable = errors.New("the database has no such table")
 // ErrSilent says that a server did not answer in time.
 var ErrSilent = errors.New("the server did not answer")
 
+// GapError says that a server may be taking writes which its log will never show.
+type GapError struct{ error }
+
+// Gap makes a GapError.
+func Gap(err error) error { return GapError{err} }
+
 type transientError struct{ error }
 
 func (e transientError) Unwrap() error { return e.error }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -19,6 +20,7 @@ var errNoLog = errors.New("this kind of database keeps no log of changes; use sn
 // the read's snapshot did not see. A mark is a point in a queue, so a table whose
 // queue is gone, or no longer reaches back to its mark, is read whole again.
 type follower struct {
+	name   string // of the place
 	log    Log
 	box    *inbox.Inbox
 	feeds  map[*catalog.Table]*feed
@@ -34,7 +36,7 @@ type feed struct {
 	fresh bool         // it was read from this round's snapshot
 	cut   inbox.Point  // where the snapshot, or else the drain, ends
 
-	touched, reset, isolated bool // by the open transaction
+	touched, reset, isolated, untold bool // by the open transaction
 }
 
 // follow readies the log. Unless it may start one, it leaves the server as it is when there is none to go on with.
@@ -43,8 +45,11 @@ func (at *place) follow(ctx context.Context, conn Conn, mayStart bool) (_ *follo
 	if !ok {
 		return nil, errNoLog
 	}
-	f := &follower{}
+	f := &follower{name: at.name()}
 	if f.log, err = logger.Log(ctx); err != nil {
+		if errors.As(err, new(GapError)) && at.hasInbox() {
+			err = errors.Join(err, at.noteGap())
+		}
 		return nil, err
 	}
 	defer func() {
@@ -72,6 +77,16 @@ func (at *place) follow(ctx context.Context, conn Conn, mayStart bool) (_ *follo
 		return nil, err
 	}
 	return f, f.resume(ctx, mayStart)
+}
+
+// noteGap leaves the inbox at a position that no server holds.
+func (at *place) noteGap() error {
+	box, err := inbox.Open(at.folder())
+	if err != nil {
+		return err
+	}
+	box.Restart("gap", "")
+	return box.Save()
 }
 
 func (f *follower) close() {
@@ -122,11 +137,21 @@ func (f *follower) resume(ctx context.Context, mayStart bool) error {
 		}
 		f.box.Restart(position.Server, position.At)
 	}
-	kept := map[string]bool{}
+	f.prune()
+	return nil
+}
+
+// prune ends the queues that no longer mean what they did, and forgets the tables that the log is not watched for.
+func (f *follower) prune() {
+	kept, watched := map[string]bool{}, map[string]string{}
 	for declared, feed := range f.feeds {
+		if feed.err != nil {
+			continue
+		}
+		watched[declared.Name] = feed.definition
 		switch q := f.box.Queues[declared.Name]; {
-		case q == nil || feed.err != nil:
-		case q.Definition == feed.definition && !q.Spent:
+		case q == nil:
+		case q.Definition == feed.definition && !q.Spent && !q.Overfull():
 			feed.queue, kept[declared.Name] = q, true
 		case configuredAlike(q.Definition, feed.definition):
 			f.box.Reset(declared.Name)
@@ -137,7 +162,19 @@ func (f *follower) resume(ctx context.Context, mayStart bool) error {
 			f.box.Drop(name)
 		}
 	}
-	return nil
+	maps.DeleteFunc(f.box.Resets, func(name string, r *inbox.Reset) bool { return !configuredAlike(r.Definition, watched[name]) })
+}
+
+// told reports whether the log has told of every row that went since a job's last read.
+func (f *follower) told(j *job) bool {
+	if j.Full || !sameLineage(j.was.Definition, j.definition) {
+		return false
+	}
+	if q := f.box.Queues[j.Table.Name]; q != nil && q.Has(j.was.Point) {
+		return true
+	}
+	r := f.box.ResetAfter(j.Table.Name, j.was.Point)
+	return r != nil && !r.Untold
 }
 
 func (f *follower) position() Position { return Position{Server: f.box.Server, At: f.box.At} }
@@ -154,10 +191,10 @@ func (f *follower) assign(j *job) {
 		j.why = "the server no longer has the log from where the last read ended"
 	case !configuredAlike(j.was.Definition, j.definition):
 		j.why = "its configuration has changed"
-	case f.box.Resets[j.Table.Name] == j.was.Point.Epoch:
-		j.why, j.unit.Told = cmp.Or(j.why, "it was truncated, altered, or changed in a way that the log does not show row by row"), true
+	case f.box.ResetAfter(j.Table.Name, j.was.Point) != nil:
+		j.why = cmp.Or(j.why, "it was truncated or altered, or the log may not give all of its changes row by row")
 	case j.why == "":
-		j.why = "the changes that are kept beside the warehouse do not go on from its rows"
+		j.why = "the log was not followed from where the last read ended"
 	}
 }
 

@@ -29,6 +29,7 @@ type identity struct {
 	Host  string `json:"host"`
 	Path  string `json:"path"`
 	Inode uint64 `json:"inode"` // of the folder, which a move keeps and a copy does not
+	First string `json:"first"` // the folder's path when the seed was made
 }
 
 // home is the folder beside a warehouse that holds its inboxes.
@@ -36,6 +37,7 @@ type home struct {
 	identity
 	beside string // the warehouse's own folder
 	folder string
+	isNew  bool // it had no identity
 }
 
 // claiming orders the sources of a project, which share a home.
@@ -52,12 +54,18 @@ func findHome(warehouse string) *home {
 	h.Host, _ = os.Hostname() // the path alone will do
 	h.Path = warehouse
 	was := h.stored()
-	if moved, stayed := was.Inode == inodeOf(h.folder), was.Host == h.Host && was.Path == h.Path; was.Seed != "" && (moved || stayed) {
-		h.Seed = was.Seed
+	if moved, stayed := was.Inode == inodeOf(h.folder), was.Host == h.Host && was.Path == h.Path; was.Seed != "" && (moved || stayed) && !h.isSucceeded(was) {
+		h.Seed, h.First = was.Seed, was.First
 	} else {
-		h.Seed = digest(h.Host, h.Path, was.Seed)
+		h.Seed, h.First, h.isNew = digest(h.Host, h.Path, was.Seed), h.folder, was.Seed == ""
 	}
 	return h
+}
+
+// isSucceeded reports whether another warehouse has been made where this one first was, and so has taken over its slots.
+func (h *home) isSucceeded(was identity) bool {
+	other, inode := (&home{folder: was.First}).stored(), inodeOf(was.First)
+	return other.Seed == was.Seed && other.Inode == inode && inode != inodeOf(h.folder)
 }
 
 func (h *home) stored() (was identity) {
@@ -120,11 +128,11 @@ func (h *home) inboxes() (names []string) {
 // leftBehind warns, until a copy has claimed its home, of the slots that it will not take over.
 func (h *home) leftBehind(was identity) []string {
 	names := h.inboxes()
-	if len(names) == 0 {
+	if len(names) == 0 || h.isSucceeded(was) {
 		return nil
 	}
 	return []string{fmt.Sprintf("this warehouse is a copy of %s on %s, and follows each log under a new name; if the original is gone, "+
-		"a PostgreSQL server still keeps its log for it, so drop the slots and publications of %s", was.Path, was.Host, strings.Join(names, ", "))}
+		"a PostgreSQL server still keeps its log for it, so drop the slots and publications whose names start with %s", was.Path, was.Host, strings.Join(names, ", "))}
 }
 
 // orphans warns of the logs that were followed for a source or a tenant which no table reads now. The first source speaks for all.
@@ -149,7 +157,7 @@ func (p *Provider) orphans() (warnings []string) {
 	}
 	for _, name := range h.inboxes() {
 		if !inUse[name] {
-			warnings = append(warnings, fmt.Sprintf("a source or tenant that read a log was renamed or removed, and a PostgreSQL server would still keep its log for the slot %s; "+
+			warnings = append(warnings, fmt.Sprintf("a source or tenant that read a log was renamed or removed, and a PostgreSQL server would still keep its log for the slot whose name starts with %s; "+
 				"put it back and run bulkhead detach, or drop that slot and its publication and delete %s", name, filepath.Join(h.folder, name)))
 		}
 	}

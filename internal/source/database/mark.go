@@ -24,7 +24,8 @@ type mark struct {
 	Highest    string    `json:"highest,omitempty"`
 	Reconciled time.Time `json:"reconciled,omitzero"`
 
-	Point inbox.Point `json:"point,omitzero"`
+	Point    inbox.Point `json:"point,omitzero"`
+	Follower string      `json:"follower,omitempty"` // the name under which the log was followed
 }
 
 // markOf returns what is known of a unit. A mark that cannot be used is empty, so that the unit is read whole.

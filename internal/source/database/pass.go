@@ -52,6 +52,7 @@ func (at *place) list(ctx context.Context, mode source.Mode, requests []source.R
 		return p
 	}
 	start := file.Size()
+	p.noteFormerName()
 	err := at.visit(ctx, func(conn Conn) error {
 		p.retire(ctx, conn)
 		for round := 1; ; round++ {
@@ -73,6 +74,20 @@ func (at *place) list(ctx context.Context, mode source.Mode, requests []source.R
 		}
 	}
 	return p
+}
+
+// noteFormerName tells of a slot that is known only to the marks, as when a warehouse that was moved has lost its inbox.
+func (p *pass) noteFormerName() {
+	if !p.home().isNew {
+		return
+	}
+	for _, j := range p.jobs {
+		if former := j.was.Follower; former != "" && former != p.name() {
+			p.notices = append(p.notices, p.about("the inbox is missing, and the log is followed under a new name; unless another warehouse "+
+				"uses it, drop any PostgreSQL slot and publication whose names start with "+former))
+			return
+		}
+	}
 }
 
 // retire stops following a log that no table reads any more.
@@ -121,6 +136,9 @@ func (p *pass) round(ctx context.Context, conn Conn) error {
 		if f != nil && j.err == nil && j.isLogged() {
 			j.err = f.finish(ctx, j, p.file)
 		}
+	}
+	if p.mode == source.ForLook {
+		p.preview(ctx, conn)
 	}
 	return ctx.Err()
 }

@@ -21,7 +21,8 @@ func (f *follower) finish(ctx context.Context, j *job, file *spool.File) error {
 	if feed.queue == nil {
 		return errRestless
 	}
-	j.now = mark{Format: markFormat, Definition: j.definition, Point: feed.cut}
+	j.now = mark{Format: markFormat, Definition: j.definition, Point: feed.cut, Follower: f.name}
+	j.unit.Told = f.told(j)
 	if !j.fromInbox || feed.cut == j.was.Point {
 		return nil
 	}
@@ -32,7 +33,7 @@ func (f *follower) finish(ctx context.Context, j *job, file *spool.File) error {
 	}
 	switch {
 	case err == nil:
-		j.unit.Replaces, j.unit.Told = net.Replaces, true
+		j.unit.Replaces = net.Replaces
 		return j.offer(source.Patched, file, start)
 	case errors.Is(err, inbox.ErrDamaged):
 		f.box.Drop(j.Table.Name)

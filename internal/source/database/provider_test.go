@@ -15,6 +15,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/source"
+	"github.com/bulkhead/bulkhead/internal/source/database/inbox"
 )
 
 // slow is a database of one row, which takes a second to copy, and then behaves as its name says.
@@ -99,8 +100,34 @@ tables: {t: {source: s, columns: {shop: text, n: integer}, fragment: {by: shop}}
 		if want := "[a/t:2 b/t:2 flaky/t:2] 4 3 0 map[a:1 b:1 denied:1 down:3 flaky:3 garbled:1]"; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+		known := []source.Known{{Name: "unset/t", Part: "unset", Mark: []byte(`{"database": 1}`)}}
+		if _, err := p.Probe(t.Context(), source.Request{Table: cat.Tables[0], Known: known}); !strings.Contains(fmt.Sprint(err), "tenant unset") {
+			t.Errorf("a probe of a tenant that cannot be reached gives %v", err)
+		}
 		if !errors.Is(listing.Failures["unset"], cat.Unconnectable) {
 			t.Errorf("a URL that lacks its variable gives %v", listing.Failures["unset"])
 		}
 	})
+}
+
+func TestAQueueThatNoLoadWouldApplyIsEnded(t *testing.T) {
+	box, err := inbox.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := &follower{box: box, feeds: map[*catalog.Table]*feed{{Name: "t"}: {binding: &binding{definition: "a.b.c"}}}}
+	q := box.Begin("t", "a.b.c")
+	q.End.Changes = inbox.MaxChanges + 1
+	if err := box.Release("t", q.End); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		more int64
+		kept bool
+	}{{inbox.MaxChanges, true}, {1, false}} {
+		q.End.Changes += step.more
+		if f.prune(); (box.Queues["t"] != nil) != step.kept || (box.ResetAfter("t", q.End) == nil) != step.kept {
+			t.Errorf("with %d changes waiting, the inbox has %v and %v", q.End.Changes-q.Released, box.Queues, box.Resets)
+		}
+	}
 }

@@ -22,7 +22,7 @@ type sink struct {
 func newSink(f *follower, snapshot LogSnapshot) *sink {
 	s := &sink{box: f.box, snapshot: snapshot, readers: map[*Table][]*feed{}}
 	for _, feed := range f.feeds {
-		if feed.queue != nil {
+		if feed.err == nil {
 			s.readers[feed.table] = append(s.readers[feed.table], feed)
 		}
 	}
@@ -31,6 +31,10 @@ func newSink(f *follower, snapshot LogSnapshot) *sink {
 
 func (s *sink) Change(change *Change) error {
 	for _, feed := range s.readers[change.Table] {
+		if change.Untold {
+			s.box.Doubt(feed.declared.Name)
+			feed.untold = true
+		}
 		if feed.queue == nil || feed.reset {
 			continue
 		}
@@ -121,7 +125,9 @@ func (s *sink) Commit(commit Commit) error {
 			feed.queue.Rollback()
 			feed.queue.Spent = true
 		case feed.reset:
-			s.box.Reset(feed.declared.Name)
+			if s.box.Reset(feed.declared.Name); feed.untold {
+				s.box.Doubt(feed.declared.Name)
+			}
 			feed.queue = nil
 		case seen:
 			feed.queue.Commit()
@@ -130,7 +136,7 @@ func (s *sink) Commit(commit Commit) error {
 				return s.err
 			}
 		}
-		feed.touched, feed.reset = false, false
+		feed.touched, feed.reset, feed.untold = false, false, false
 	}
 	s.touched, s.box.At = s.touched[:0], commit.At
 	return nil

@@ -63,15 +63,15 @@ func TestLogRecoversFromWhatIsLost(t *testing.T) {
 			lose   func()
 			notice string
 		}{
-			{func() { must(t, os.RemoveAll(p.path("warehouse.duckdb.inbox"))) }, "do not go on from its rows"},
-			{func() { must(t, os.WriteFile(p.inboxes("*/state.json")[0], []byte("{"), 0o600)) }, "do not go on from its rows"},
+			{func() { must(t, os.RemoveAll(p.path("warehouse.duckdb.inbox"))) }, "was not followed from"},
+			{func() { must(t, os.WriteFile(p.inboxes("*/state.json")[0], []byte("{"), 0o600)) }, "was not followed from"},
 			{func() { must(t, os.Truncate(p.inboxes("*/*-*")[0], 23)) }, "are damaged"},
 			{func() {
 				_, err := p.Detach(t.Context(), "db")
 				if must(t, err); d.slots() > 0 || len(p.inboxes("*")) > 0 {
 					t.Error("detach left a slot or an inbox")
 				}
-			}, "do not go on from its rows"},
+			}, "was not followed from"},
 			{func() { // the warehouse is put back as it was before a load
 				p.close()
 				before, err := os.ReadFile(p.path("warehouse.duckdb"))
@@ -80,7 +80,7 @@ func TestLogRecoversFromWhatIsLost(t *testing.T) {
 				p.load()
 				p.close()
 				must(t, os.WriteFile(p.path("warehouse.duckdb"), before, 0o600))
-			}, "do not go on from its rows"},
+			}, "was not followed from"},
 		} {
 			d.exec(fmt.Sprintf("delete from item where id = %d", 1+i))
 			d.exec(fmt.Sprintf("update item set name = 'v%d' where id = 10", i))
@@ -150,7 +150,7 @@ func TestACopyHasItsOwnLogAndAMoveKeepsIt(t *testing.T) {
 		p.folder = moved
 		p.open()
 		copied.open()
-		contains(t, copied.load().Notices, "drop the slots and publications of "+filepath.Base(p.inboxes("*")[0]))
+		contains(t, copied.load().Notices, "drop the slots and publications whose names start with "+filepath.Base(p.inboxes("*")[0]))
 		for _, name := range []string{"b", "c"} {
 			d.exec("update item set name = '" + name + "' where id = 1")
 			for _, each := range []*project{copied, p} {

@@ -48,6 +48,8 @@ var ofMySQL = []sample{
 	{"blob", "x'005cff'", "blob", `\x00\x5C\xFF`},
 	{"enum('a','b')", "'b'", "text", "b"},
 	{"varchar(9) character set latin1", "'é€'", "text", "é€"},
+	{"bit(3)", "b'101'", "integer", "5"},
+	{"timestamp null", "from_unixtime(1704065400)", "timestamp", "2024-01-01 00:30:00"},
 	{"year", "2024", "integer", "2024"},
 	{"time", "'-838:59:59'", "time", "!-838:59:59"},
 }
@@ -65,6 +67,10 @@ var samples = map[testserver.Engine][]sample{
 		{"timestamptz", "'2024-01-31 10:30:00.25+01'", "timestamptz", "2024-01-31 09:30:00.25+00"},
 		{"timestamp", "'2024-01-31 09:30:00.000001'", "timestamp", "2024-01-31 09:30:00.000001"},
 		{"date", "'0044-03-15 BC'", "date", "!0044-03-15 BC"},
+		{"bit(3)", "B'101'", "integer", "5"},
+		{"varbit", "B'101'", "text", "101"},
+		{"timestamptz", "'2024-07-01 00:30:00.25+02'", "timestamp", "2024-07-01 00:30:00.25"},
+		{"timestamptz", "'2024-01-01 00:00+01'", "date", "2024-01-01"},
 		{"real", "0.1", "double", "0.1"},
 		{"bytea", `'\x005cff'`, "blob", `\x00\x5C\xFF`},
 		{"uuid", "'" + uuid + "'", "uuid", uuid},
@@ -107,7 +113,7 @@ func TestEveryTypeReadsTheSameInEveryMode(t *testing.T) {
 			d.exec("set sql_mode = ''", "set names utf8mb4", "alter database character set utf8mb4")
 		}
 		d.exec("create table item (id integer primary key, rev integer, " + strings.Join(natives, ", ") + ")")
-		p := d.project(d.byEachMode(`nulls: ["0000-00-00 00:00:00"], threshold: unlimited, key: id, columns: {id: integer, ` + strings.Join(declared, ", ") + "}")...)
+		p := d.project(d.byEachMode(`timezone: Europe/Berlin, nulls: ["0000-00-00 00:00:00"], threshold: unlimited, key: id, columns: {id: integer, ` + strings.Join(declared, ", ") + "}")...)
 		for _, first := range []int{0, 100} {
 			for i, s := range all {
 				d.exec(fmt.Sprintf("insert into item (id, rev, c%d) values (%d, %[2]d, %s)", i, first+i, s.literal))

@@ -19,7 +19,7 @@ import (
 
 const (
 	stateName = "state.json"
-	format    = 1
+	format    = 2
 )
 
 // Inbox is the changes of one database. One goroutine uses it.
@@ -35,8 +35,15 @@ type state struct {
 	Server string            `json:"server"`
 	At     string            `json:"at"`
 	Queues map[string]*Queue `json:"queues"` // by declared table
-	// Resets has, by table, the epoch of a queue that the log itself ended.
-	Resets map[string]string `json:"resets"`
+	Resets map[string]*Reset `json:"resets"` // likewise
+}
+
+// Reset is the record of a queue that ended while the log went on.
+type Reset struct {
+	Epoch      string `json:"epoch"`
+	Definition string `json:"definition"`
+	// Untold says that rows may since have gone by other means than a write or a TRUNCATE.
+	Untold bool `json:"untold,omitempty"`
 }
 
 // Open reads the inbox in a folder, or makes an empty one.
@@ -44,6 +51,11 @@ func Open(folder string) (*Inbox, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil { //nolint:gosec // the umask decides
 		return nil, explain(err)
 	}
+	return Look(folder)
+}
+
+// Look reads the inbox in a folder, and makes nothing.
+func Look(folder string) (*Inbox, error) {
 	saved, err := os.ReadFile(filepath.Join(folder, stateName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, explain(err)
@@ -68,7 +80,7 @@ func explain(err error) error {
 // Restart drops every queue, and goes on from another place in a log.
 func (b *Inbox) Restart(server, at string) {
 	b.Close()
-	b.state = state{Format: format, Server: server, At: at, Queues: map[string]*Queue{}, Resets: map[string]string{}}
+	b.state = state{Format: format, Server: server, At: at, Queues: map[string]*Queue{}, Resets: map[string]*Reset{}}
 }
 
 // Begin gives a table an empty queue, for the changes that come after a whole read.
@@ -88,15 +100,30 @@ func (b *Inbox) Drop(table string) {
 
 // Reset is Drop at the log's own word.
 func (b *Inbox) Reset(table string) {
-	if q := b.Queues[table]; q != nil && b.Resets[table] == "" {
-		b.Resets[table] = q.End.Epoch
+	if q := b.Queues[table]; q != nil && b.Resets[table] == nil {
+		b.Resets[table] = &Reset{Epoch: q.End.Epoch, Definition: q.Definition}
 	}
 	b.Drop(table)
 }
 
+// Doubt makes a table's Reset, if it has one, Untold.
+func (b *Inbox) Doubt(table string) {
+	if r := b.Resets[table]; r != nil {
+		r.Untold = true
+	}
+}
+
+// ResetAfter returns the Reset of the queue that a point is in, or nil.
+func (b *Inbox) ResetAfter(table string, point Point) *Reset {
+	if r := b.Resets[table]; r != nil && r.Epoch == point.Epoch {
+		return r
+	}
+	return nil
+}
+
 // Release says that the warehouse has a table's changes up to a point. Save frees their room.
 func (b *Inbox) Release(table string, point Point) error {
-	if b.Resets[table] != point.Epoch {
+	if b.ResetAfter(table, point) == nil {
 		delete(b.Resets, table)
 	}
 	if q := b.Queues[table]; q != nil && q.Has(point) {

@@ -50,6 +50,7 @@ type Queue struct {
 	Definition string `json:"definition"` // of all that decides what its lines mean
 	Start      int64  `json:"start"`      // the offset at which its file begins
 	End        Point  `json:"end"`
+	Released   int64  `json:"released"` // how many of its changes the warehouse has
 	// Spent says that it lacks a transaction that came after its last cut, so no later load may use it.
 	Spent bool `json:"spent,omitempty"`
 
@@ -71,6 +72,9 @@ func (q *Queue) name() string { return fmt.Sprintf("%s-%d", q.End.Epoch, q.Start
 func (q *Queue) Has(p Point) bool {
 	return p == q.End || p.Epoch == q.End.Epoch && p.Offset >= q.Start && p.Offset < q.End.Offset && p.Changes < q.End.Changes
 }
+
+// Overfull reports whether more changes wait than a load would apply.
+func (q *Queue) Overfull() bool { return q.End.Changes-q.Released > MaxChanges }
 
 func (q *Queue) attach() (err error) {
 	if q.file == nil {
@@ -194,6 +198,7 @@ func (c *checksum) Write(p []byte) (int, error) {
 
 // release starts a new file at a point, unless that would copy more than it frees.
 func (q *Queue) release(p Point) error {
+	q.Released = p.Changes
 	freed, left := p.Offset-q.Start, q.End.Offset-p.Offset
 	if freed == 0 || freed < left {
 		return nil

@@ -36,7 +36,7 @@ func (c *conn) Log(ctx context.Context) (database.Log, error) {
 		faults = append(faults, errors.New(finding.Message))
 	}
 	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
+		return nil, database.Gap(errors.Join(faults...))
 	}
 	server := settings["server_uuid"]
 	if c.mariadb { // which has no id that is sure to be its own
@@ -169,6 +169,13 @@ func (l *changeLog) Drain(ctx context.Context, after database.Position, tables [
 		return l.outlast(ctx, a.reached.born)
 	}
 	return nil
+}
+
+func (l *changeLog) Preview(ctx context.Context, after database.Position, tables []*database.Table, sink database.Sink) (bool, error) {
+	if holds, err := l.Holds(ctx, after); !holds {
+		return false, err
+	}
+	return true, l.Drain(ctx, after, tables, sink)
 }
 
 var errReplaced = database.Transient(errors.New("the binlog was reset while it was being read"))

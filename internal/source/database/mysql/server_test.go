@@ -91,7 +91,7 @@ func testFiles(t *testing.T, db *testserver.Database) {
 	db.Server.Start(t)
 	reconnect()
 	db.Exec(t, "insert into t values (4)", "flush binary logs")
-	f.expect(t, "+t 1", "+t 2", "+t 3", "+t 4")
+	f.expect(t, "+t 1", "+t 2", "+t 3", "reset t", "+t 4")
 	purge()
 	equal(t, "holds after old files were purged", f.holds(t), true)
 	db.Exec(t, "insert into t values (5)", "flush binary logs")

@@ -47,10 +47,15 @@ func (c *conn) inspect(ctx context.Context) (settings map[string]string, finding
 		return nil, nil, err
 	}
 	if settings["log_bin"] != "ON" {
-		return settings, []source.Finding{{
+		findings = []source.Finding{{
 			Message: "the server keeps no binlog; turn it on in the server's option file, and restart the server",
-			Mend:    "[mysqld] log_bin = binlog, binlog_format = ROW, server_id = 1",
-		}}, nil
+			Mend:    "[mysqld]\nlog_bin = binlog\nbinlog_format = ROW\nserver_id = 1",
+		}}
+		_, err := c.status(ctx)
+		if isDenied(err) {
+			findings = append(findings, c.ungranted("ask where the binlog ends"))
+		}
+		return settings, findings, nil
 	}
 	for _, r := range requirements {
 		if value, has := settings[r.name]; has && value != r.value {
@@ -108,7 +113,7 @@ func (c *conn) inspectReplica(ctx context.Context) ([]source.Finding, error) {
 	count, err := c.value(ctx, statement)
 	finding := source.Finding{
 		Message: "the server is a replica, and leaves what it replicates out of its binlog; change its option file, and restart it",
-		Mend:    "[mysqld] " + setting + " = ON",
+		Mend:    "[mysqld]\n" + setting + " = ON",
 	}
 	switch {
 	case isDenied(err):

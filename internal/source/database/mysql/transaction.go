@@ -16,6 +16,10 @@ const holdLimit = 16 << 20
 // longestStatement bounds what is taken apart. Anything longer is surely a write.
 const longestStatement = 1 << 20
 
+// longestRestart is how many seconds a server may be away and still be trusted not to have
+// run without its binlog. After a crash it is not trusted: the binlog may have lost its end.
+const longestRestart = 60
+
 // transaction is what has been read of one. The binlog can hold rows that are
 // then rolled back, so they wait here. If they outgrow holdLimit they go to the
 // sink, and a rollback can then be mended only by reading their tables whole.
@@ -28,6 +32,7 @@ type transaction struct {
 	spilled    tableSet
 	resets     tableSet
 	redefines  bool // it may have done what older snapshots are not shielded from, as TRUNCATE does
+	untold     bool // it may have removed rows by other means than a write or a TRUNCATE
 }
 
 type heldRows struct {
@@ -55,6 +60,7 @@ type assembler struct {
 	at        position // just after the event in hand
 	reached   position // the latest place between two transactions
 	committed place    // the sink has had the transactions up to here
+	stopped   uint32   // when the server shut down, if that ended the file
 
 	current      transaction
 	open         bool // some of a transaction has been read
@@ -86,6 +92,13 @@ func (a *assembler) dispatch(ctx context.Context, e binlog.Event) error {
 	case binlog.FormatDescription: // a file that ends within a transaction was cut off by a crash
 		a.rollBack(0)
 		a.open = false
+		if e.FollowsStart() && (e.Time < a.stopped || e.Time-a.stopped > longestRestart) {
+			a.distrust()
+			return a.finish(ctx)
+		}
+		a.stopped = 0
+	case binlog.Stop:
+		a.stopped = e.Time
 	case binlog.GTID, binlog.AnonymousGTID, binlog.TaggedGTID, binlog.MariaGTID:
 		a.open, a.explicit, a.current.xa, a.current.start = true, false, false, a.reached.place
 		if e.Type == binlog.MariaGTID {
@@ -106,12 +119,17 @@ func (a *assembler) dispatch(ctx context.Context, e binlog.Event) error {
 			return a.hold(ctx, e)
 		}
 		if !e.IsAside() { // LOAD DATA as a statement, a note of lost events, or something newer than this code
-			a.current.resets.add(a.watched.all...)
-			a.current.redefines = true
+			a.distrust()
 			return a.finishStatement(ctx)
 		}
 	}
 	return nil
+}
+
+// distrust is for what may have done anything to any table.
+func (a *assembler) distrust() {
+	a.current.resets.add(a.watched.all...)
+	a.current.redefines, a.current.untold = true, true
 }
 
 func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
@@ -120,8 +138,7 @@ func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
 		return err
 	}
 	if len(text) > longestStatement {
-		a.current.resets.add(a.watched.all...)
-		a.current.redefines = true
+		a.distrust()
 		return a.finishStatement(ctx)
 	}
 	// The server writes these itself, always in this spelling.
@@ -151,7 +168,9 @@ func (a *assembler) statement(ctx context.Context, e binlog.Event) error {
 	default:
 		ts := tokenize(sql)
 		a.current.resets.add(a.watched.affectedBy(ts, string(schema))...)
-		a.current.redefines = a.current.redefines || !ts.at(0).isAny(writingVerbs...)
+		if verb := ts.at(0); !verb.isAny(writingVerbs...) {
+			a.current.redefines, a.current.untold = true, a.current.untold || !verb.is("truncate")
+		}
 		if ts[max(len(ts)-2, 0):].startWith("start", "transaction") { // ends MySQL's CREATE TABLE ... SELECT, whose rows follow
 			a.explicit = true
 		}
@@ -226,14 +245,14 @@ func (a *assembler) finish(ctx context.Context) error {
 	if err := a.release(ctx); err != nil {
 		return err
 	}
-	resets, isolated := a.current.resets, !a.current.redefines
+	resets, isolated, untold := a.current.resets, !a.current.redefines, a.current.untold
 	a.current, a.open = transaction{held: a.current.held}, false
 	a.watched.tidy()
 	if a.at.place <= a.committed {
 		return nil
 	}
 	for _, table := range resets {
-		if err := a.sink.Change(&database.Change{Table: table, Op: database.Reset, Isolated: isolated}); err != nil {
+		if err := a.sink.Change(&database.Change{Table: table, Op: database.Reset, Isolated: isolated, Untold: untold}); err != nil {
 			return err
 		}
 	}

@@ -36,6 +36,7 @@ type attribute struct {
 	Modifier, BaseModifier int32
 	NotNull                bool
 	Generated              string // "s" if stored, "v" if virtual
+	Written                string // changes with any ALTER of the column
 }
 
 type uniqueIndex struct {
@@ -49,7 +50,8 @@ type leaf struct {
 	OID                 uint32
 	Name, Owner         string // quoted
 	Kind                string
-	Storage             string // changes when it is rewritten or attached again
+	Storage             string // changes when it is rewritten
+	Attached            string // changes when it is attached again
 	Logged              bool
 	Owned, OwnerIsSuper bool
 	Membership          uint32 // of the publication, or 0
@@ -118,18 +120,23 @@ func (c *conn) Describe(ctx context.Context, name string) (*database.Table, erro
 }
 
 func (s *session) table(r *relation) *database.Table {
-	t := &database.Table{Schema: r.Schema, Name: r.Name, ForeignKeys: r.ForeignKeys, Version: r.shape() + r.membership()}
+	t := &database.Table{Schema: r.Schema, Name: r.Name, ForeignKeys: r.ForeignKeys, Version: r.shape() + r.membership(), Lineage: r.lineage()}
 	for _, a := range r.Columns {
 		t.Columns = append(t.Columns, database.Column{
 			Name: a.Name, Native: a.Native, Type: a.bestType(), NotNull: a.NotNull, Unlogged: s.unlogged(a),
+			Bits: a.Base == pgtype.BitOID || a.Base == pgtype.VarbitOID,
 		})
 	}
-	for _, u := range r.Uniques {
+	uniques := r.Uniques
+	if r.hasHeirs() {
+		uniques = nil
+	}
+	for _, u := range uniques {
 		if u.Primary {
 			t.Key = u.Columns
 		}
 	}
-	for _, u := range r.Uniques {
+	for _, u := range uniques {
 		same := func(columns []string) bool { return slices.Equal(columns, u.Columns) }
 		if !same(t.Key) && !slices.ContainsFunc(t.Uniques, same) {
 			t.Uniques = append(t.Uniques, u.Columns)
@@ -150,9 +157,19 @@ func (r *relation) shape() string {
 		fmt.Fprintln(hash, a.Number, a.Name, a.Type, a.Modifier, a.Generated)
 	}
 	for _, l := range r.Leaves {
-		fmt.Fprintln(hash, l.OID, l.Storage)
+		fmt.Fprintln(hash, l.OID, l.Storage, l.Attached)
 	}
 	return fmt.Sprintf("%016x", hash.Sum64())
+}
+
+// hasHeirs reports whether other tables inherit from it. Its indexes do not reach their rows.
+func (r *relation) hasHeirs() bool { return r.Kind == "r" && len(r.Leaves) > 1 }
+
+// lineage changes with whatever can take rows away and leave nothing in the log.
+func (r *relation) lineage() string {
+	return fmt.Sprint(r.OID, r.Spellings, r.membership(),
+		list(r.Columns, ",", func(a attribute) string { return a.Written }),
+		list(r.Leaves, ",", func(l leaf) string { return number(l.OID) + l.Attached }))
 }
 
 // membership changes when a leaf leaves the publication, even if it comes back.

@@ -4,7 +4,7 @@ select c.oid::int8 as oid, n.nspname as schema, c.relname as name, c.relkind as 
   (select json_agg(json_build_object(
       'name', a.attname, 'number', a.attnum, 'native', format_type(a.atttypid, a.atttypmod),
       'type', a.atttypid::int8, 'modifier', a.atttypmod, 'notNull', a.attnotnull, 'generated', a.attgenerated,
-      'base', base.type::int8, 'baseModifier', base.modifier) order by a.attnum)
+      'written', a.xmin::text, 'base', base.type::int8, 'baseModifier', base.modifier) order by a.attnum)
     from pg_attribute a, lateral (
       with recursive domains(type, modifier, depth) as (
         select a.atttypid, a.atttypmod, 0
@@ -40,7 +40,7 @@ select c.oid::int8 as oid, n.nspname as schema, c.relname as name, c.relkind as 
       select i.inhrelid, attached || ' ' || i.xmin from tree join pg_inherits i on i.inhparent = tree.oid)
     select json_agg(json_build_object(
       'oid', l.oid::int8, 'name', quote_ident(ln.nspname) || '.' || quote_ident(l.relname), 'kind', l.relkind,
-      'storage', l.relfilenode || attached, 'logged', l.relpersistence = 'p', 'full', l.relreplident = 'f',
+      'storage', l.relfilenode::text, 'attached', attached, 'logged', l.relpersistence = 'p', 'full', l.relreplident = 'f',
       'owner', quote_ident(o.rolname), 'ownerIsSuper', o.rolsuper, 'owned', pg_has_role(l.relowner, 'usage'),
       'membership', (
         select r.oid::int8 from pg_publication_rel r join pg_publication p on p.oid = r.prpubid

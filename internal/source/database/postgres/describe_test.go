@@ -27,6 +27,9 @@ func TestTablesHaveKeysAndTypes(t *testing.T) {
 	equal(t, list(sale.Columns, ", ", func(c database.Column) string { return c.Name + " " + c.Type.String() }),
 		"id bigint, a integer, b integer, code text, fee decimal(7,2), n text, wide text")
 	equal(t, sale.Columns[1], database.Column{Name: "a", Native: "integer", Type: catalog.Type{Kind: catalog.Integer}, NotNull: true})
+	equal(t, len(sale.Key)+len(sale.Uniques)+len(sale.Identity), 0) // old_sale may repeat them
+	db.Exec(t, "drop table old_sale")
+	sale = describe(t, connect(t, db.URL, 0), "sale")
 	equal(t, sale.Key, []string{"id"})
 	equal(t, sale.Uniques, [][]string{{"b", "a"}, {"code"}})
 	equal(t, sale.ForeignKeys, []database.ForeignKey{

@@ -47,8 +47,8 @@ func (s *session) identity(r *relation) ([]string, *source.Finding) {
 
 // keys gives the indexes that hold over all of a table's rows at every step of a transaction, the best first.
 func (s *session) keys(r *relation) []uniqueIndex {
-	if r.Kind == "r" && len(r.Leaves) > 1 {
-		return nil // an index does not reach the tables that inherit
+	if r.hasHeirs() {
+		return nil
 	}
 	var keys []uniqueIndex
 	for _, u := range r.Uniques {

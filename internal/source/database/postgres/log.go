@@ -89,22 +89,33 @@ func (l *changeLog) origin(ctx context.Context) (string, error) {
 	return l.system + "/" + version, err
 }
 
-func (l *changeLog) Holds(ctx context.Context, position database.Position) (bool, error) {
+// slotAt finds whether the slot can stream from a position, and how far it was acknowledged.
+func (l *changeLog) slotAt(ctx context.Context, position database.Position) (at place, confirmed pglogrepl.LSN, usable bool, _ error) {
 	origin, err := l.origin(ctx)
 	if err != nil || origin != position.Server {
-		return false, err
+		return at, 0, false, err
 	}
-	at, err := parsePlace(position.At)
-	if err != nil {
-		return false, err
+	if at, err = parsePlace(position.At); err != nil {
+		return at, 0, false, err
 	}
-	confirmed, usable, err := l.conn.confirmed(ctx, l.slot, at.end)
+	confirmed, usable, err = l.conn.confirmed(ctx, l.slot, at.end)
+	return at, confirmed, usable, err
+}
+
+func (l *changeLog) Holds(ctx context.Context, position database.Position) (bool, error) {
+	at, confirmed, usable, err := l.slotAt(ctx, position)
 	if !usable || confirmed == at.end {
 		return usable, err
 	}
 	// The slot is behind. Either an acknowledgement was lost, or the server was restored
 	// from a copy and has written another history since. Only the first has the same commit.
 	return l.hasCommit(ctx, at)
+}
+
+// Preview does not stream, which would take the slot from a load. No Reset of this log is Untold.
+func (l *changeLog) Preview(ctx context.Context, after database.Position, _ []*database.Table, _ database.Sink) (bool, error) {
+	_, _, usable, err := l.slotAt(ctx, after)
+	return usable, err
 }
 
 // confirmed gives how far a slot was acknowledged, and whether it can stream from a place.

@@ -41,6 +41,7 @@ func isComputed(c *catalog.Column) bool { return !c.FromPath && c.Expr.SQL != ""
 type Column struct {
 	Name string
 	Kind catalog.Kind // Text if its values are as somebody spelled them
+	Bits bool         // its values are binary digits
 }
 
 // Bind finds the declared columns among a database's. It fails if one is missing.

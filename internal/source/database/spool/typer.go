@@ -3,6 +3,7 @@ package spool
 import (
 	"bytes"
 	"cmp"
+	"math/big"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type typer struct {
 	// usual reads the spelling that needs no keeping, and hasty is set if that can be taken at its word.
 	usual cell.PlainFunc
 	hasty bool
+	// respell, if set, turns the database's spelling into the one that the declared type reads.
+	respell func([]byte) []byte
 }
 
 func newTyper(declared catalog.Type, at catalog.Kind, spellings nulls) typer {
@@ -52,12 +55,12 @@ func (l *Layout) makeTypers(s catalog.Settings) error {
 		return catalog.Errorf(table.At, "the timezone %q is not known; write an IANA name, like Europe/Zagreb", s.Timezone)
 	}
 	for i, c := range table.Columns {
-		at, spellings := catalog.Text, l.nulls
+		at, spellings, bits := catalog.Text, l.nulls, false
 		switch field := l.fields[i]; {
 		case isComputed(c):
 			at = c.Type.Kind
 		case field >= 0:
-			at = l.columns[l.Uses[field]].Kind
+			at, bits = l.columns[l.Uses[field]].Kind, l.columns[l.Uses[field]].Bits
 		default:
 			spellings = nil
 		}
@@ -79,9 +82,33 @@ func (l *Layout) makeTypers(s catalog.Settings) error {
 			}
 		}
 		t.hasty = t.reading != cell.Comma && (t.native || t.parser.Layout == nil || !t.parser.Layout.HidesISO())
+		switch usual, _ := cell.Readings(t.kind); {
+		case bits && usual == cell.Point:
+			t.respell, t.hasty = fromBits, false
+		case at == catalog.TimestampTZ && zone != time.UTC && (t.kind == catalog.Timestamp || t.kind == catalog.Date):
+			t.respell, t.hasty = inZone(zone), false
+		}
 		l.typers = append(l.typers, t)
 	}
 	return nil
+}
+
+func fromBits(spelling []byte) []byte {
+	if number, ok := new(big.Int).SetString(string(spelling), 2); ok {
+		return number.Append(nil, 10)
+	}
+	return spelling
+}
+
+// inZone spells an instant as the clocks of a zone showed it.
+func inZone(zone *time.Location) func([]byte) []byte {
+	read := nativeSpelling(catalog.Type{Kind: catalog.TimestampTZ})
+	return func(spelling []byte) []byte {
+		if instant, ok := read(spelling); ok {
+			return time.UnixMicro(int64(instant.Low)).In(zone).AppendFormat(nil, "2006-01-02 15:04:05.999999")
+		}
+		return spelling
+	}
 }
 
 // fill reads a column's cells. If valid is set, they are known to be UTF-8.
@@ -143,6 +170,9 @@ func (t *typer) readValue(b *source.Batch, v *source.Vector, row int, c record.C
 			refuse(b, v, row, c, "")
 			return
 		}
+		if t.respell != nil {
+			spelling = t.respell(spelling)
+		}
 		var why string
 		parser := t.parser
 		if t.native && len(spelling) >= len(time.DateOnly) && spelling[4] == '-' && spelling[7] == '-' {
@@ -150,6 +180,9 @@ func (t *typer) readValue(b *source.Batch, v *source.Vector, row int, c record.C
 		}
 		if value, why = parser.Parse(spelling, t.reading); t.isAmbiguous(spelling) {
 			why = "could have a comma for its decimal mark or for its thousands; set decimal"
+		}
+		if why != "" && t.native && string(bytes.TrimPrefix(spelling, []byte("-"))) == "infinity" {
+			why = "is not a finite value; list it under nulls, or declare the column as text"
 		}
 		if why != "" {
 			refuse(b, v, row, c, why)

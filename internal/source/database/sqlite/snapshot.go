@@ -142,5 +142,5 @@ func (s *snapshot) Measure(ctx context.Context, rows database.Rows, aggregate st
 	if err := s.QueryRowContext(ctx, "SELECT (\n"+aggregate+"\n)"+from, args...).Scan(&value); err != nil {
 		return 0, fmt.Errorf("the measure %s cannot be evaluated: %w; write an aggregate of numbers in SQLite's SQL", aggregate, s.explain(err))
 	}
-	return value.Float64, nil
+	return value.Float64, s.explain(nil)
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -24,12 +25,17 @@ type conn struct {
 	path  string
 	file  stamp           // when it was opened
 	views map[string]bool // among the tables that were described
+	guest guest
 	db    *sql.DB
 	*sql.Conn
 }
 
 // Connect opens a file for reading. It waits for a writer's lock as long as for a silent server.
 func Connect(ctx context.Context, o database.Options) (database.Conn, error) {
+	return connect(ctx, o, isAnothers(strings.TrimPrefix(string(o.URL), Scheme)))
+}
+
+func connect(ctx context.Context, o database.Options, asGuest bool) (_ database.Conn, err error) {
 	c := &conn{path: strings.TrimPrefix(string(o.URL), Scheme), views: map[string]bool{}}
 	switch info, err := os.Stat(c.path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -39,13 +45,22 @@ func Connect(ctx context.Context, o database.Options) (database.Conn, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("the database %s is not a file; correct its path", c.path)
 	}
-	c.file = stampOf(c.path)
 	wait := min(o.Timeout.Milliseconds(), math.MaxInt32)
 	if o.Timeout == 0 {
 		wait = math.MaxInt32
 	}
-	var err error
-	name := fmt.Sprintf("file:%s?mode=ro&_query_only=1&_mutex=no&_busy_timeout=%d", url.PathEscape(c.path), wait)
+	defer func() {
+		if err != nil {
+			c.guest.leave()
+		}
+	}()
+	if asGuest {
+		if err := c.guest.enter(ctx, c.path, time.Duration(wait)*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+	c.file = stampOf(c.path)
+	name := fmt.Sprintf("file:%s?mode=ro&immutable=%t&_query_only=1&_mutex=no&_busy_timeout=%d", url.PathEscape(c.path), c.guest.frozen, wait)
 	if c.db, err = sql.Open("sqlite3", name); err != nil {
 		return nil, c.explain(err)
 	}
@@ -64,16 +79,27 @@ func (c *conn) touch(ctx context.Context) error {
 	return c.explain(c.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&n))
 }
 
-func (c *conn) Close() error { return errors.Join(c.Conn.Close(), c.db.Close()) }
+func (c *conn) Close() error {
+	defer c.guest.leave()
+	return errors.Join(c.Conn.Close(), c.db.Close())
+}
 
+func errLocked(path string) error {
+	return database.Transient(fmt.Errorf("another program keeps %s locked; let it finish, raise timeout, or run PRAGMA journal_mode=WAL there", path))
+}
+
+// explain is given the outcome of every read, also of one that went well.
 func (c *conn) explain(err error) error {
+	if c.guest.frozen && stampOf(c.path) != c.file {
+		return database.Transient(fmt.Errorf("%s was written while it was being read; load again", c.path))
+	}
 	cause, ok := errors.AsType[sqlite3.Error](err)
 	if !ok {
 		return err
 	}
 	switch cause.Code {
 	case sqlite3.ErrBusy, sqlite3.ErrLocked, sqlite3.ErrProtocol:
-		return database.Transient(fmt.Errorf("another program keeps %s locked; let it finish, raise timeout, or run PRAGMA journal_mode=WAL there", c.path))
+		return errLocked(c.path)
 	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
 		return fmt.Errorf("%s cannot be read: %w; send a sound SQLite file, such as VACUUM INTO makes", c.path, err)
 	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly, sqlite3.ErrPerm:

@@ -115,3 +115,29 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		t.Errorf("a missing file gives %v", err)
 	}
 }
+
+func TestAGuestMakesNoFiles(t *testing.T) {
+	writer, options := create(t, "pragma journal_mode = wal; create table t (n int); insert into t values (1)")
+	path := strings.TrimPrefix(string(options.URL), Scheme)
+	if err := writer.Close(); err != nil {
+		t.Fatal(err)
+	}
+	c := must(connect(t.Context(), options, true))
+	defer c.Close()
+	if tables, files := must(c.Tables(t.Context())), must(filepath.Glob(path+"*")); len(tables) != 1 || len(files) != 1 {
+		t.Fatalf("%d tables were found, and the files are %q", len(tables), files)
+	}
+	writer = must(sql.Open("sqlite3", path))
+	defer writer.Close()
+	must(writer.Exec("create table u (n int); pragma wal_checkpoint"))
+	if _, err := c.Tables(t.Context()); !database.IsTransient(err) {
+		t.Errorf("a read after a checkpoint gave %v", err)
+	}
+	must(writer.Exec("create table v (n int)"))
+	_ = c.Close()
+	again := must(connect(t.Context(), options, true))
+	defer again.Close()
+	if tables := must(again.Tables(t.Context())); len(tables) != 3 {
+		t.Errorf("with the owner's log there, %d tables were found", len(tables))
+	}
+}

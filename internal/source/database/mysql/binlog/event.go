@@ -16,6 +16,7 @@ type Type uint8
 // The types that a reader must tell apart. Those from 160 on are MariaDB's.
 const (
 	Query             Type = 2
+	Stop              Type = 3
 	Rotate            Type = 4
 	FormatDescription Type = 15
 	XID               Type = 16
@@ -30,9 +31,9 @@ const (
 	CompressedQuery   Type = 165
 )
 
-// asides change no rows: stops, heartbeats, notes, lists of GTIDs, and the variables and files that a statement uses.
+// asides change no rows: heartbeats, notes, lists of GTIDs, and the variables and files that a statement uses.
 var asides = [256]bool{
-	3: true, 5: true, 9: true, 11: true, 13: true, 14: true, 17: true, 27: true, 28: true, 29: true,
+	5: true, 9: true, 11: true, 13: true, 14: true, 17: true, 27: true, 28: true, 29: true,
 	35: true, 36: true, 37: true, 41: true, 160: true, 161: true, 163: true, startEncryption: true,
 }
 
@@ -60,6 +61,12 @@ func parseHeader(header []byte) Event {
 	c.take(4) // the server's id
 	e.size, e.end, e.flags = uint32(c.int(4)), uint32(c.int(4)), uint16(c.int(2))
 	return e
+}
+
+// FollowsStart reports whether a FormatDescription begins the first file since the server started.
+func (e Event) FollowsStart() bool {
+	const created = 2 + 50 // after the versions of the format and of the server
+	return len(e.Body) >= created+4 && LittleEndian(e.Body[created:created+4]) != 0
 }
 
 // Parser reads the events of one stream, in order.

@@ -15,23 +15,27 @@ func (r *Refresher) Explain(ctx context.Context, q Query) (report.Explanation, e
 	known := r.registry.Known(q.Shape)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	needs, decision := r.layout.needs(q, known), Fresh
+	l := r.layout
+	needs, decision := l.needs(q, known), Fresh
 	e := report.Explanation{ID: ID(q.Shape), Shape: q.Shape, Pinned: known.Pin != catalog.Policy{}, Tables: []report.Forecast{}}
+	// The probes run side by side.
 	for _, n := range needs {
-		if n.judge(n.table.knowledge, time.Now()) == unprobed {
-			n.waiting, n.flight = probing, r.book(probing, byCommand, n.table, n.horizon(), n.priority)
-		}
+		r.foresee(n)
 	}
-	for _, n := range needs {
-		g := n.judge(n.table.knowledge, time.Now())
-		for ; g == unprobed && !n.flight.landed; g = n.judge(n.table.knowledge, time.Now()) {
+	for i := 0; i < len(needs); i++ {
+		n := needs[i]
+		g := r.foresee(n)
+		for ; g == unprobed && !n.flight.landed; g = r.foresee(n) {
 			news := r.news
 			r.mu.Unlock()
 			err := sleep(ctx, news, n.deadline())
 			if r.mu.Lock(); err != nil {
 				return e, err
+			} else if r.layout != l {
+				return e, ErrReloaded
 			}
 		}
+		needs = l.follow(needs, n, g)
 		forecast := report.Forecast{Table: n.table.Name, Policy: n.policy().Settings(), Why: n.why(g)}
 		if n.via != n.table.Name {
 			forecast.Via = n.via
@@ -45,6 +49,15 @@ func (r *Refresher) Explain(ctx context.Context, q Query) (report.Explanation, e
 	}
 	e.Decision = string(decision)
 	return e, nil
+}
+
+// foresee judges a need, and books its one probe if it wants that.
+func (r *Refresher) foresee(n *need) ground {
+	g := n.judge(n.table.knowledge, time.Now())
+	if g == unprobed && n.flight == nil {
+		n.waiting, n.flight = probing, r.book(probing, byCommand, n.table, n.horizon(), n.priority)
+	}
+	return g
 }
 
 func (n *need) why(g ground) string {

@@ -145,7 +145,11 @@ func (r *Refresher) probe(ctx context.Context, f *flight) {
 	if f.by == byDemand {
 		enough = t.Refresh.DemandChanges
 	}
+	var lacks []*catalog.Table
 	probe, toRead, err := f.layout.Probe(ctx, t.Table, enough)
+	if err == nil && probe.Known {
+		lacks, err = f.layout.Lacks(ctx, t.Table)
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -156,7 +160,7 @@ func (r *Refresher) probe(ctx context.Context, f *flight) {
 	if err != nil {
 		r.noteFailure(t, f.began, err.Error())
 	} else {
-		probe.Began = f.began
+		probe.Began, t.lacks = f.began, lacks
 		r.noteProbe(t, probe, toRead)
 		if !math.IsInf(f.loadOver, 1) && (!probe.Known || probe.Behind > f.loadOver) {
 			r.book(loading, byQuery, t, f.began, f.priority).kept = true
@@ -168,12 +172,17 @@ func (r *Refresher) probe(ctx context.Context, f *flight) {
 // load works through a change a block at a time, and gives up its turn after each.
 func (r *Refresher) load(ctx context.Context, f *flight) {
 	first, ok := r.turn(ctx, f, nil, nil)
+	begun, last := slices.Clone(first.Reads), first
 	for i := 0; ok && i < len(first.Rest); i++ {
+		// No later block makes up for one that could not be read.
+		begun = slices.DeleteFunc(begun, func(read Read) bool {
+			return slices.ContainsFunc(last.Reads, func(other Read) bool { return other.Table == read.Table && other.Failure != "" })
+		})
 		var completes []Read
 		if i == len(first.Rest)-1 {
-			completes = first.Reads
+			completes = begun
 		}
-		_, ok = r.turn(ctx, f, first.Rest[i], completes)
+		last, ok = r.turn(ctx, f, first.Rest[i], completes)
 	}
 }
 

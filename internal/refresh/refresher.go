@@ -22,6 +22,8 @@ type Project interface {
 	// Probe is called in the table's ProbeTurn. If it cannot tell how many rows of files have
 	// changed, it returns how many a load would read, having counted no further than enough.
 	Probe(ctx context.Context, t *catalog.Table, enough float64) (probe source.Probe, toRead float64, err error)
+	// Lacks returns the tables for want of whose rows some of a table's own are not published.
+	Lacks(ctx context.Context, t *catalog.Table) ([]*catalog.Table, error)
 	// Load is called in the LoadTurns of the order's tables.
 	Load(ctx context.Context, order Order) (Result, error)
 }
@@ -116,6 +118,8 @@ type table struct {
 	timetable
 	reach []*table
 	turns []string
+	// lacks is what Lacks said at the last probe, unless a load has read those tables with it since.
+	lacks []*catalog.Table
 	// direct is set if a load that finds nothing costs no more than a probe does.
 	direct bool
 }
@@ -227,7 +231,9 @@ func (r *Refresher) noteReads(l *layout, reads []Read) {
 			r.noteFailure(t, read.Began, read.Failure)
 		case !read.Partial && !read.Left:
 			r.noteAnswer(t)
-			t.clean = latest(t.clean, read.Began)
+			if t.clean, t.pause = latest(t.clean, read.Began), 0; read.Began.After(t.probe.Began) {
+				t.lacks = nil
+			}
 		}
 	}
 	r.announce()

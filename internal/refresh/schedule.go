@@ -37,8 +37,11 @@ func (t *table) queried(now time.Time) {
 	}
 }
 
-// retry books another regular load, after a pause that doubles.
+// retry books another regular load, after a pause that doubles. Failures during the pause do not lengthen it.
 func (t *table) retry(now time.Time) {
+	if !t.retryAt.IsZero() {
+		return
+	}
 	t.pause = max(2*t.pause, t.Source.Settle, time.Second)
 	t.retryAt = now.Add(t.pause)
 }

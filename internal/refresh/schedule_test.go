@@ -163,3 +163,32 @@ func TestWaitingForAHungSourceKeepsNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestABlockThatFailedLeavesItsTableBehind(t *testing.T) {
+	inWorld(t, []string{"sale hub priority=low"}, func(w *world) {
+		const block = probeTime + 1024*rowTime
+		w.write("sale", 3*1024)
+		w.schedule(false)
+		time.Sleep(block - time.Millisecond)
+		w.with(func() { w.down["sale"] = true })
+		time.Sleep(probeTime)
+		w.with(func() { w.down["sale"] = false })
+		time.Sleep(block + 2*time.Millisecond)
+		w.mustDecide("sale", "freshness=1h", OverBudget)
+		time.Sleep(5 * time.Second)
+		w.mustHaveLoaded("sale:1024 sale:1024 sale:1024")
+		w.mustDecide("sale", "freshness=1h", Fresh)
+	})
+}
+
+func TestFailuresDuringAPauseDoNotLengthenIt(t *testing.T) {
+	inWorld(t, []string{"sale hub"}, func(w *world) {
+		sale, now := w.layout.named["sale"], time.Now()
+		for range 20 {
+			sale.retry(now)
+		}
+		if pause := sale.retryAt.Sub(now); pause != time.Second {
+			w.Errorf("the pause is %s", pause)
+		}
+	})
+}

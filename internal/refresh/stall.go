@@ -13,6 +13,9 @@ import (
 
 var errClosed = errors.New("the project has been closed")
 
+// ErrReloaded ends work that began under another configuration.
+var ErrReloaded = errors.New("the configuration was reloaded meanwhile; run the command again")
+
 // need is a claim on a table, while its query is decided.
 type need struct {
 	claim
@@ -87,7 +90,8 @@ func (r *Refresher) advance(ctx context.Context, s *stall) (news <-chan struct{}
 			}
 		}
 	}
-	for _, n := range s.needs {
+	for i := 0; i < len(s.needs); i++ {
+		n := s.needs[i]
 		if n.decided {
 			continue
 		}
@@ -98,6 +102,7 @@ func (r *Refresher) advance(ctx context.Context, s *stall) (news <-chan struct{}
 				s.giveUp(n, g)
 			}
 			r.leave(n, g == outOfTime)
+			s.needs = r.layout.follow(s.needs, n, g)
 			continue
 		}
 		if r.await(n, g); news == nil || n.deadline().Before(deadline) {
@@ -112,9 +117,7 @@ func (l *layout) needs(q Query, known Known) (needs []*need) {
 	for _, name := range q.Tables {
 		for _, f := range l.feeds[name] {
 			c := claim{terms: resolve(f.policy, known.Pin, q), arrived: q.Arrived, lastRun: known.Completed}
-			if !slices.ContainsFunc(needs, func(n *need) bool { return n.table == f.table && n.terms == c.terms }) {
-				needs = append(needs, &need{claim: c, table: f.table, via: name})
-			}
+			needs = withNeed(needs, &need{claim: c, table: f.table, via: name})
 		}
 	}
 	slices.SortStableFunc(needs, func(a, b *need) int {
@@ -123,6 +126,29 @@ func (l *layout) needs(q Query, known Known) (needs []*need) {
 		}
 		return strings.Compare(a.table.Name, b.table.Name)
 	})
+	return needs
+}
+
+func withNeed(needs []*need, n *need) []*need {
+	if slices.ContainsFunc(needs, func(other *need) bool { return other.table == n.table && other.terms == n.terms }) {
+		return needs
+	}
+	return append(needs, n)
+}
+
+// follow passes a need that was met without a load on to the tables that its table lacks rows of.
+// A row that has come to one of those lets in a row that was read before.
+func (l *layout) follow(needs []*need, n *need, g ground) []*need {
+	if g != upToDate && g != fewChanges {
+		return needs
+	}
+	c := n.claim
+	c.waiting = nothing
+	for _, parent := range n.table.lacks {
+		for _, f := range l.feeds[parent.Name] {
+			needs = withNeed(needs, &need{claim: c, table: f.table, via: n.via})
+		}
+	}
 	return needs
 }
 

@@ -200,3 +200,17 @@ func BenchmarkAFreshQuery(b *testing.B) {
 		registry.Completed(q)
 	}
 }
+
+func TestExplainProbesASourceThatComesBackMeanwhile(t *testing.T) {
+	inWorld(t, []string{"item hung freshness=1h", "sale hub freshness=1m"}, func(w *world) {
+		w.hung["item"], w.down["sale"] = true, true
+		w.mustDecide("sale", "", OverBudget)
+		time.AfterFunc(time.Millisecond, func() {
+			w.with(func() { w.down["sale"] = false })
+			w.Loaded(w.cat, Result{Reads: []Read{{Table: "sale", Began: time.Now().Add(-time.Hour)}}})
+		})
+		if e, err := w.Explain(w.Context(), w.query("item sale", "")); err != nil || e.Tables[1].Decision != string(FewChanges) {
+			w.Errorf("got %+v, %v", e, err)
+		}
+	})
+}

@@ -76,6 +76,8 @@ func (w *world) declare(tb testing.TB, tables ...string) {
 func (w *world) Catalog() *catalog.Catalog             { return w.cat }
 func (*world) Reach(t *catalog.Table) []*catalog.Table { return []*catalog.Table{t} }
 
+func (*world) Lacks(context.Context, *catalog.Table) ([]*catalog.Table, error) { return nil, nil }
+
 func (w *world) Inputs(t *catalog.Table) (tables []*catalog.Table) {
 	for _, name := range w.inputs[t.Name] {
 		tables = append(tables, w.cat.Table(name))

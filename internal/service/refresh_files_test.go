@@ -138,3 +138,20 @@ func TestTheRegistryAndItsPinsSurviveARestart(t *testing.T) {
 		t.Errorf("got %+v, %v", queries, err)
 	}
 }
+
+func TestAParentThatComesLateLetsItsChildIn(t *testing.T) {
+	for _, threshold := range []string{"0", "5"} {
+		p := openRefreshed(t, strings.Replace(school, "    fragment:", "    threshold: "+threshold+"\n    fragment:", 1),
+			"in/course.csv", "id\n1\n", "in/a/exam.csv", "course\n1\n")
+		p.put("in/a/exam.csv", "course\n1\n2\n")
+		p.mustGive("exam", "count(*)", refresh.Refreshed, "1")
+		p.mustGive("exam", "count(*)", refresh.FewChanges, "1")
+		p.put("in/course.csv", "id\n1\n2\n")
+		if e, err := p.Explain(t.Context(), "from exam", "", catalog.Policy{}); err != nil || e.Decision != string(refresh.Refreshed) {
+			t.Errorf("explained as %+v, %v", e, err)
+		}
+		p.mustGive("total", "n", refresh.Refreshed, "2")
+		p.put("in/course.csv", "id\n1\n2\n3\n")
+		p.mustGive("exam", "count(*)", refresh.FewChanges, "2")
+	}
+}

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
@@ -12,9 +11,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/source"
 	"github.com/bulkhead/bulkhead/internal/staging"
 )
-
-// errReloaded ends work that began under another configuration.
-var errReloaded = errors.New("the configuration was reloaded meanwhile; run the command again")
 
 // project is the service under one configuration, as the refresher sees it.
 type project struct {
@@ -51,7 +47,7 @@ func (p project) ledger() (*staging.Ledger, error) {
 	case !p.service.options.Write:
 		return nil, errReadOnly
 	case ledger.Catalog != p.catalog:
-		return nil, errReloaded
+		return nil, refresh.ErrReloaded
 	}
 	return ledger, p.catalog.Unconnectable
 }
@@ -71,6 +67,49 @@ func (p project) Probe(ctx context.Context, t *catalog.Table, enough float64) (p
 		toRead = cycle.Weigh(ctx, provider, request, enough)
 	}
 	return probe, toRead, err
+}
+
+// Lacks has the parents that rows dangle from, and those that fragments wait for.
+func (p project) Lacks(ctx context.Context, t *catalog.Table) (parents []*catalog.Table, err error) {
+	if len(t.References) == 0 {
+		return nil, nil
+	}
+	state, err := p.service.lastState(ctx)
+	if err != nil || state.Tables[t.Name] == nil {
+		return nil, err
+	}
+	for _, r := range t.References {
+		for _, f := range state.Tables[t.Name].Fragments {
+			if f.Image.Rules[catalog.RuleReference+r.Name] > 0 || f.WaitsFor != nil && f.WaitsFor.Table == r.Parent.Name {
+				parents = append(parents, r.Parent)
+				break
+			}
+		}
+	}
+	return parents, nil
+}
+
+// stateAt is the stored state, read no earlier than a ledger.
+type stateAt struct {
+	ledger *staging.Ledger
+	state  *staging.State
+}
+
+// lastState reads the state once for each change of it. The result is shared.
+func (s *Service) lastState(ctx context.Context) (*staging.State, error) {
+	ledger := s.ledger.Load()
+	if last := s.state.Load(); last != nil && last.ledger == ledger {
+		return last.state, nil
+	}
+	store, err := s.store(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	state, err := store.State(ctx)
+	if err == nil {
+		s.state.Store(&stateAt{ledger, state})
+	}
+	return state, err
 }
 
 // Load runs no cycle if the sources have no news.
@@ -103,7 +142,7 @@ func (p project) run(ctx context.Context, look *cycle.Look, block []string, dead
 	s, before := p.service, look.Ledger
 	err = s.inWriter(ctx, deadline, !dry, func(store *staging.Store) error {
 		if s.Catalog() != p.catalog {
-			return errReloaded
+			return refresh.ErrReloaded
 		}
 		load, err := look.Run(ctx, store, block)
 		if look.Ledger != before {

@@ -43,6 +43,7 @@ type Service struct {
 	// These are nil until they are needed. The ledger comes with the refresher, and changes only in the writer's turn.
 	refresher atomic.Pointer[refresh.Refresher]
 	ledger    atomic.Pointer[staging.Ledger]
+	state     atomic.Pointer[stateAt]
 	registry  atomic.Pointer[refresh.Registry]
 
 	logins logins

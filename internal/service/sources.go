@@ -129,7 +129,7 @@ func (s *Service) writeFrom(ctx context.Context, create bool, change func(*stagi
 	return s.withSources(ctx, cat.Sources, func() error {
 		return s.write(ctx, create, func(store *staging.Store) error {
 			if s.Catalog() != cat {
-				return errReloaded
+				return refresh.ErrReloaded
 			}
 			return change(store, cat)
 		})

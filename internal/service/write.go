@@ -24,7 +24,7 @@ func (s *Service) Load(ctx context.Context, o LoadOptions) (load report.Load, er
 	if err := s.Catalog().Unconnectable; err != nil {
 		return load, err
 	}
-	for err = errReloaded; errors.Is(err, errReloaded); {
+	for err = refresh.ErrReloaded; errors.Is(err, refresh.ErrReloaded); {
 		if r := s.refresher.Load(); r != nil {
 			load, err = s.loadAhead(ctx, r, o)
 			continue

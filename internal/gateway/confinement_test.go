@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/access"
 )
 
 // forNobody has statements that no role may run, and the error of each. FILE is a path in the project.
@@ -63,6 +65,7 @@ var forNobody = map[string]string{
 	"select system.main.current_setting('temp_directory')":     "42883",
 	"select system.pg_catalog.pg_get_viewdef(1)":               "42883",
 	"select current_setting('temp_directory')":                 "22023",
+	"set variable cycle = 2147483647":                          "42601",
 	"select bulkhead_label('x')":                               "42883",
 	"from bulkhead_feed(1)":                                    "42883",
 	"from duckdb_tables()":                                     "42883",
@@ -149,12 +152,21 @@ func TestNoErrorTellsOfRowsThatAreNotTheReaders(t *testing.T) {
 		}
 	}
 
+	// Where a tenant's fragments are not numbered in a row, the engine would run chr, which it takes to be safe, before the filter.
+	for _, school := range []string{"middle", "south"} {
+		p.write("in/"+school+"/exam.csv", examHeader+"1,1,1,1,\n")
+		p.load()
+	}
+	must(t, p.service.AddUser(t.Context(), access.User{Name: "both", Role: access.Tenant, Fragments: []string{"north", "south"}}, password, false))
+	p.connect("both").expect("select count(*) from exam where chr(if(school = 'middle', -1, 65)) = 'A'", "3")
+
 	// Nor does a quarantined row fail an analyst's query, in a transaction or outside.
 	p.write("in/north/exam.csv", examHeader+"1,1,11,9.50,\n2,2,12,,\n3,1,quarantined,500,\n")
 	p.load()
 	analyst := p.connect("analyst")
 	const sql = "select count(*) from exam where case when school = 'north' then code::int > 0 end"
 	analyst.expect(sql, "2")
+	analyst.expect("select count(*) from exam where chr(if(code = 'quarantined', -1, 65)) = 'A'", "5")
 	analyst.expect("begin; "+sql+"; "+sql+"; commit", "2\n2")
 	if got := analyst.ask("from exam where code::int > 0"); !strings.HasPrefix(got, "22P02") || !strings.Contains(got, "secret") {
 		t.Errorf("an error on a published value is %s", got)

@@ -49,7 +49,7 @@ func (se *Session) addTable(t *staging.ReadableTable) {
 			fragments = append(fragments, catalog.All)
 		}
 	}
-	r := &duckdb.Relation{Schema: duckdb.Public, Name: t.Name, Table: t.Name, Key: t.Key, Select: t.Select(false, fragments)}
+	r := &duckdb.Relation{Schema: duckdb.Public, Name: t.Name, Table: t.Name, Key: t.Key, Select: t.Select(duckdb.Cycle, false, fragments)}
 	for _, c := range t.Columns {
 		r.Columns = append(r.Columns, duckdb.Attribute(c))
 	}
@@ -59,7 +59,7 @@ func (se *Session) addTable(t *staging.ReadableTable) {
 	se.visible.Add(r)
 	if t.History {
 		se.visible.Add(&duckdb.Relation{
-			Schema: duckdb.Public, Name: t.Name + catalog.HistorySuffix, Table: t.Name, Select: t.Select(true, fragments),
+			Schema: duckdb.Public, Name: t.Name + catalog.HistorySuffix, Table: t.Name, Select: t.Select(duckdb.Cycle, true, fragments),
 			Columns: slices.Concat(r.Columns, duckdb.Attributes("version_id bigint, valid_from timestamptz, valid_to timestamptz")),
 		})
 	}

@@ -60,8 +60,9 @@ type Unpublished struct {
 }
 
 // Select is SQL for the table's published rows, or for its history, in some fragments; nil is all of them.
+// Head is an expression for what HeadSQL gives in the same transaction.
 // The stored rows that it leaves out can still meet an expression that the engine pushes into it.
-func (t *ReadableTable) Select(history bool, fragments []string) string {
+func (t *ReadableTable) Select(head string, history bool, fragments []string) string {
 	names := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		names[i] = c.Name
@@ -70,7 +71,7 @@ func (t *ReadableTable) Select(history bool, fragments []string) string {
 	if history {
 		names, from, stamp = append(names, catalog.HistoryColumns...), "history", "opened$"
 	}
-	sql := fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s <= (%s)", columnList(names), engine.Name, tableVars(t.Name, rules{})[from], stamp, HeadSQL)
+	sql := fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s <= %s", columnList(names), engine.Name, tableVars(t.Name, rules{})[from], stamp, head)
 	if fragments == nil {
 		return sql
 	}

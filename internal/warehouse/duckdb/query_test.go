@@ -41,7 +41,7 @@ func connect(t *testing.T) reader {
 	if err := session.reader.Do(setup); err != nil {
 		t.Fatal(err)
 	}
-	schema := &Schema{Settings: func() map[string]string { return map[string]string{"session_authorization": "ana"} }}
+	schema := &Schema{Head: "SELECT 1", Settings: func() map[string]string { return map[string]string{"session_authorization": "ana"} }}
 	schema.Add(&Relation{Schema: Public, Name: "t", Table: "t", Columns: Attributes("id integer"), Key: []string{"id"}, Select: "FROM warehouse.t"})
 	return reader{session, schema}
 }

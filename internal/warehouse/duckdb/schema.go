@@ -9,6 +9,10 @@ import (
 	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
 )
 
+// Cycle stands in a relation's Select for what the schema's Head gave as the transaction began. The
+// engine takes it for a constant, and scans several times as fast as with a subquery in its place.
+const Cycle = "getvariable('cycle')"
+
 // Schema is all that one reader can name.
 type Schema struct {
 	// Restricted is set for a reader who may not learn of the rows that its relations leave out, nor of their number.

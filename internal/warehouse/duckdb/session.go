@@ -119,11 +119,12 @@ func (s *Session) enter(ctx context.Context, schema *Schema, st *Statement) erro
 	if err := s.reader.Do("BEGIN"); err != nil {
 		return s.fail(err)
 	}
-	if s.open = true; !s.holding {
-		return nil
+	s.open = true
+	if err := s.reader.Do("SET VARIABLE cycle = (" + schema.Head + ")"); err != nil || !s.holding {
+		return s.fail(err)
 	}
 	var cycle int64
-	if err := s.reader.QueryRowContext(ctx, schema.Head).Scan(&cycle); err != nil {
+	if err := s.reader.QueryRowContext(ctx, "SELECT "+Cycle).Scan(&cycle); err != nil {
 		return s.fail(errors.Join(context.Cause(ctx), err))
 	}
 	if s.cycle != noCycle && s.cycle != cycle {

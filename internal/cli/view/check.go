@@ -44,7 +44,8 @@ func (p Page) Check(c report.Check, all bool) {
 			p.Linef("  %s %s", p.Paint(tty.Red, "problem:"), message(problem))
 		}
 	}
-	total += p.findings(c.Findings, all)
+	// What is found at a database is mostly also the reason why a table cannot be read.
+	total = max(total, p.findings(c.Findings, all))
 	p.list("The next load will:", c.Plan)
 	p.list("Warnings:", c.Warnings)
 	if total > 0 {

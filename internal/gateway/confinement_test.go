@@ -147,7 +147,7 @@ func TestNoErrorTellsOfRowsThatAreNotTheReaders(t *testing.T) {
 	}
 	for _, sql := range []string{"from total", "from vaul", "from totals", "select secret from exam", "select exams from titles", "select 1::totals"} {
 		if got := strings.Replace(north.ask(sql), strings.Fields(strings.ReplaceAll(sql, "1::", ""))[1], "", 1); strings.Contains(got, "total") ||
-			strings.Contains(got, "vault") || strings.Contains(got, "$") {
+			!strings.HasPrefix(got, "42") || strings.Contains(got, "vault") || strings.Contains(got, "$") {
 			t.Errorf("%s: %s", sql, got)
 		}
 	}
@@ -181,30 +181,32 @@ func TestRowsBuiltFromTenantsStayHiddenWhileAnEditIsNotPublished(t *testing.T) {
 		p.load()
 	}
 	north := p.connect("north")
+	earlier := p.connect("north")
+	earlier.expect("begin; select count(*) from course", "5")
 	edit("select title::bigint as exams from course")
 	north.refuses("from totals", "42P01")
 	edit("select count(*) as exams from course")
 	north.expect("from totals_again", "5")
+	earlier.refuses("from totals", "42P01")
 
 	p.reload(strings.Replace(configuration, "title: text not null}, key: [id]", "title: text not null}, key: [id], hidden: true", 1))
 	north.refuses("from course", "42P01")
 }
 
-func TestALateErrorQuotesNoValueUntilTheSecondTry(t *testing.T) {
+func TestAnErrorAfterTheFirstRowsQuotesOnlyPublishedValues(t *testing.T) {
 	t.Parallel()
 	p := start(t)
 	var rows strings.Builder
-	for id := range 130_000 {
+	for id := range 100_000 {
 		fmt.Fprintf(&rows, "%d,1,1,1,\n", id)
 	}
 	p.write("in/north/exam.csv", examHeader+rows.String()+"-1,1,late,1,\n")
 	p.load()
-	c := p.connect("analyst")
 	// The wide rows fill the engine's buffer, so that some are sent before it meets the last.
-	const sql = "select repeat(school, 100), code::int from exam where school = 'north'"
-	if got := c.ask(sql); !strings.HasPrefix(got, "22P02") || strings.Contains(got, "late") == strings.Contains(got, "Run the query again") {
-		t.Errorf("the first try gave %.200s", got)
-	} else if !strings.Contains(got, "late") && !strings.Contains(c.ask(sql), "late") {
-		t.Error("the second try did not name the value")
+	for _, user := range []string{"analyst", "north"} {
+		got := p.connect(user).ask("select repeat(school, 100), code::int from exam where school = 'north'")
+		if !strings.HasPrefix(got, "22P02") || !strings.Contains(got, "'late'") {
+			t.Errorf("%s got %.200s", user, got)
+		}
 	}
 }

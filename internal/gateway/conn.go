@@ -79,6 +79,10 @@ func (c *conn) next() error {
 	if c.transaction != nil || c.inBatch {
 		deadline = time.Now().Add(c.server.QueryTime)
 	}
+	// A snapshot that is held keeps the engine from freeing the rows that loads replace.
+	if longest := transactionQueries * c.server.QueryTime; c.transaction != nil && time.Since(c.transaction.began) > longest {
+		return duckdb.Errorf("25P04", "the transaction has lasted %s, which is the limit", longest)
+	}
 	message, err := c.receive(deadline, !c.inBatch)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return duckdb.Errorf("25P03", "the transaction has stood idle for %s, which is the limit", c.server.QueryTime)

@@ -36,13 +36,14 @@ var DefaultLimits = Limits{Connections: 500, QueryTime: 10 * time.Minute, QueryM
 
 // The limits that are fixed.
 const (
-	loginTime       = 20 * time.Second
-	maxLoginMessage = 10 << 10
-	maxMessage      = 16 << 20
-	maxStatements   = 10_000
-	maxPortals      = 100
-	maxSavepoints   = 1000
-	maxHeldBytes    = 64 << 20 // in a connection's statements and their parameters
+	loginTime          = 20 * time.Second
+	maxLoginMessage    = 10 << 10
+	maxMessage         = 16 << 20
+	transactionQueries = 6 // a transaction may last so many times QueryTime
+	maxStatements      = 10_000
+	maxPortals         = 100
+	maxSavepoints      = 1000
+	maxHeldBytes       = 64 << 20 // in a connection's statements and their parameters
 )
 
 // Options say how to serve.

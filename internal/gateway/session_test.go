@@ -76,9 +76,13 @@ func TestAQueryIsRefreshedAsItsSessionAsks(t *testing.T) {
 	p.write("in/north/exam.csv", examHeader+"1,1,11,9.50,\n2,2,12,,\n3,3,13,,\n")
 	c.expect("select count(*) from exam; show bulkhead.last_decision", "3\nfresh")
 	c.expect("set bulkhead.freshness = '0s'; set bulkhead.budget = '1m'; select count(*) from exam; show bulkhead.last_decision", "4\nrefreshed")
-	c.expect("begin; from totals; from totals; commit", "4\n4")
+	c.expect("begin; from totals; from totals", "4\n4")
+	p.write("in/north/exam.csv", examHeader+"1,1,11,9.50,\n")
+	c.expect("from totals; show bulkhead.last_decision", "4\nover_budget")
+	c.refuses("set bulkhead.on_budget = 'fail'; from totals", "55000")
+	c.expect("rollback; from totals", "2")
 	if len(c.notices) != 1 || !strings.Contains(c.notices[0], "is not refreshed") {
-		t.Errorf("a transaction's second query was told %q", c.notices)
+		t.Errorf("a transaction that fell behind was told %q", c.notices)
 	}
 	c.refuses("set bulkhead.budget = '0s'; set bulkhead.on_budget = 'fail'; from exam", "55000")
 	c.expect("show bulkhead.last_decision", "over_budget")

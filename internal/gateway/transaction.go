@@ -4,12 +4,14 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
 )
 
 // transaction is a block of statements that see one cycle. All that it can change is settings.
 type transaction struct {
+	began  time.Time
 	failed bool
 	// lasting is the settings that a commit keeps.
 	lasting map[string]string
@@ -30,7 +32,7 @@ func (c *conn) begin() (string, error) {
 		return "BEGIN", nil
 	}
 	values := c.settings.values
-	c.transaction = &transaction{lasting: values, savepoints: []savepoint{{"", values, values}}}
+	c.transaction = &transaction{began: time.Now(), lasting: values, savepoints: []savepoint{{"", values, values}}}
 	return "BEGIN", c.inEngine(func(context.Context) error { c.session.Begin(); return nil })
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -27,9 +28,10 @@ type Session struct {
 	reader   *duckdb.Session
 	settings func() map[string]string
 
-	// visible is what the user may see of readable, under catalog.
+	// visible is what the user may see of readable, under catalog, and as far as newest still allows.
 	visible  *duckdb.Schema
 	readable *staging.Readable
+	newest   *staging.Readable
 	catalog  *catalog.Catalog
 
 	// began is the cycle that was the last when the query, or its transaction, began to read.
@@ -139,32 +141,38 @@ func (se *Session) Run(ctx context.Context, call duckdb.Call, watch func() (done
 		se.began = se.readable
 	}
 	defer watch()()
-	if rows.Rows, err = se.reader.Run(ctx, schema, call); err != nil {
-		return nil, err
+	rows.Rows, err = se.reader.Run(ctx, schema, call)
+	current, coming, unknown := se.store.Readable(context.WithoutCancel(ctx))
+	if refusal := cmp.Or(unknown, se.confirm(tables, current, coming)); refusal != nil || err != nil {
+		if err == nil {
+			rows.Close()
+		}
+		return nil, cmp.Or(refusal, err)
 	}
-	notices, err := se.gateNotices(ctx, tables)
-	if err != nil {
-		rows.Close()
-		return nil, err
-	}
-	rows.Notices = append(rows.Notices, notices...)
+	rows.Notices = append(rows.Notices, se.gateNotices(tables, current, coming)...)
 	return rows, nil
 }
 
-// refresh applies the policy. A transaction that has read a table keeps its cycle, and no load could help it.
+// refresh applies the policy. A transaction that has read a table keeps its cycle, so it is fresh only while there is no later one.
 func (se *Session) refresh(ctx context.Context, q refresh.Query) (notices []string, err error) {
+	se.reader.Rest()
 	cycle, settled := se.reader.Cycle()
-	if !settled {
-		se.reader.Rest()
-		outcome, err := se.service.Refresh(ctx, q)
-		se.Decision = outcome.Decision
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
+	outcome, err := se.service.Refresh(ctx, q)
+	if se.Decision = outcome.Decision; ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil || !settled || !se.service.AsksFreshness(q) {
 		return outcome.Notices, err
 	}
-	if se.service.AsksFreshness(q) {
-		notices = []string{fmt.Sprintf("this transaction sees cycle %d throughout, and is not refreshed; end it to see later changes", cycle)}
+	newest, _, err := se.store.Readable(ctx)
+	if err != nil || int64(newest.Cycle) <= cycle {
+		return outcome.Notices, err
 	}
-	return notices, nil
+	se.Decision = refresh.OverBudget
+	why := fmt.Sprintf("this transaction sees cycle %d throughout, and is not refreshed; end it to see later changes", cycle)
+	for _, name := range withInputs(q.Tables, newest) {
+		if t := se.catalog.Table(name); t != nil && q.Session.Over(q.User).Over(t.Refresh.Policy).OnBudget == catalog.Fail {
+			return nil, &refresh.BudgetError{Message: why}
+		}
+	}
+	return append(outcome.Notices, why), nil
 }

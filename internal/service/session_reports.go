@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -13,6 +14,14 @@ import (
 	"github.com/bulkhead/bulkhead/internal/staging"
 	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
 )
+
+// Each statement gets a copy of the reports that it names, so they are bounded.
+const (
+	maxReportedCycles = 10_000
+	maxReportedErrors = 100_000
+)
+
+var errEnough = errors.New("enough errors have been listed")
 
 // addReports adds the status, the history and the errors, as tables of the schema bulkhead.
 func (se *Session) addReports() {
@@ -65,7 +74,7 @@ func (se *Session) reason(t *staging.Table, f report.Fragment) string {
 
 // historyRows gives a tenant the cycles' times and its own changes of state. The counts are of all tenants.
 func (se *Session) historyRows(ctx context.Context, emit duckdb.Emit) error {
-	cycles, err := se.store.History(ctx, 0)
+	cycles, err := se.store.History(ctx, maxReportedCycles)
 	for _, c := range cycles {
 		c.Changes = slices.DeleteFunc(c.Changes, func(change report.StateChange) bool { return !se.knows(change.Target) })
 		row := []any{c.Cycle, c.At, c.Seconds, c.RowsRead, c.RowsAdded, c.RowsRemoved, c.Errors, c.Published, c.Held, c.Waiting, c.Failed}
@@ -88,15 +97,21 @@ func (se *Session) errorRows(ctx context.Context, emit duckdb.Emit) error {
 	if se.user.Role == access.Admin {
 		fragments = []string{""} // all
 	}
+	listed := 0
 	for _, fragment := range fragments {
 		err := se.store.Errors(ctx, se.catalog, report.ErrorFilter{Fragment: fragment}, func(e report.ErrorRow) error {
+			if listed++; listed > maxReportedErrors {
+				return errEnough
+			}
 			values, err := json.Marshal(e.Values)
 			if err != nil {
 				return err
 			}
 			return emit(e.Table, e.Fragment, e.Rules, e.Message, e.File, e.Line, e.FirstSeen, string(values))
 		})
-		if err != nil {
+		if errors.Is(err, errEnough) {
+			break
+		} else if err != nil {
 			return err
 		}
 	}

@@ -18,12 +18,15 @@ func (se *Session) schema(ctx context.Context) (*duckdb.Schema, error) {
 	if se.life.Err() != nil {
 		return nil, ErrUserGone
 	}
-	readable, _, err := se.store.Readable(ctx)
-	cat := se.service.Catalog()
-	if err != nil || readable == se.readable && cat == se.catalog {
+	newest, _, err := se.store.Readable(ctx)
+	readable, cat := newest, se.service.Catalog()
+	if _, settled := se.reader.Cycle(); settled {
+		readable = se.began
+	}
+	if err != nil || readable == se.readable && newest == se.newest && cat == se.catalog {
 		return se.visible, err
 	}
-	se.readable, se.catalog = readable, cat
+	se.readable, se.newest, se.catalog = readable, newest, cat
 	se.visible = &duckdb.Schema{Restricted: se.user.Role == access.Tenant, Head: staging.HeadSQL, Settings: se.settings}
 	for _, t := range readable.Tables {
 		if se.sees(t.Name) {
@@ -34,18 +37,41 @@ func (se *Session) schema(ctx context.Context) (*duckdb.Schema, error) {
 	return se.visible, nil
 }
 
-// sees reports whether the user may know of a table. Hiding it in the configuration takes effect before the next cycle.
+// sees reports whether the user may know of a table, both in the cycle that it reads and in the newest.
+// Hiding it in the configuration takes effect before the next cycle.
 func (se *Session) sees(table string) bool {
-	stored, declared := se.readable.Tables[table], se.catalog.Table(table)
-	return stored != nil && !stored.Hidden && (declared == nil || !declared.Hidden) && (!stored.Mixes || se.user.Role != access.Tenant)
+	declared := se.catalog.Table(table)
+	return (declared == nil || !declared.Hidden) && se.seesStored(se.readable.Tables[table]) && se.seesStored(se.newest.Tables[table])
+}
+
+func (se *Session) seesStored(t *staging.ReadableTable) bool {
+	return t != nil && !t.Hidden && (!t.Mixes || se.user.Role != access.Tenant)
+}
+
+// shares reports whether tenants read the shared fragment of a table that they see.
+// In any other table, that has only rows that are yet to be sorted among them.
+func (se *Session) shares(table string) bool {
+	declared := se.catalog.Table(table)
+	return (declared == nil || declared.Shared()) && se.readable.Tables[table].Shared && se.newest.Tables[table].Shared
+}
+
+// confirm fails if a cycle that the query may have seen, having committed since its views were made, shows the user less.
+func (se *Session) confirm(tables []string, cycles ...*staging.Readable) error {
+	for _, r := range cycles {
+		for _, table := range tables {
+			if r != nil && (!se.seesStored(r.Tables[table]) || se.user.Role == access.Tenant && se.shares(table) && !r.Tables[table].Shared) {
+				return duckdb.Errorf("40001", "the table %s was redefined just as the query began; run it again", table)
+			}
+		}
+	}
+	return nil
 }
 
 func (se *Session) addTable(t *staging.ReadableTable) {
 	var fragments []string
 	if se.user.Role == access.Tenant {
 		fragments = slices.Clone(se.user.Fragments)
-		// In any other table, the shared fragment has only rows that are yet to be sorted among tenants.
-		if declared := se.catalog.Table(t.Name); t.Shared && (declared == nil || declared.Shared()) {
+		if se.shares(t.Name) {
 			fragments = append(fragments, catalog.All)
 		}
 	}
@@ -68,9 +94,8 @@ func (se *Session) addTable(t *staging.ReadableTable) {
 const maxGateNotices = 10
 
 // gateNotices name the fragments that are not published, of some tables and their inputs, as far as the user may know of them.
-func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []string, err error) {
+func (se *Session) gateNotices(tables []string, current, coming *staging.Readable) (notices []string) {
 	// A cycle may have committed just as the query took its snapshot, which then shows any one of these.
-	current, coming, err := se.store.Readable(ctx)
 	cycles := slices.Compact([]*staging.Readable{se.began, current, coming})
 	if seen, settled := se.reader.Cycle(); settled {
 		if i := slices.IndexFunc(cycles, func(r *staging.Readable) bool { return r != nil && int64(r.Cycle) == seen }); i >= 0 {
@@ -99,7 +124,7 @@ func (se *Session) gateNotices(ctx context.Context, tables []string) (notices []
 	if more > 0 {
 		notices = append(notices, fmt.Sprintf("%d more of these tables' fragments are not published; see bulkhead.status", more))
 	}
-	return notices, err
+	return notices
 }
 
 // withInputs adds what tables are built from, through any number of others.

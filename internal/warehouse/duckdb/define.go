@@ -78,7 +78,7 @@ func (s *Session) defineRelation(ctx context.Context, r *Relation, guarded, fill
 
 // fill makes a table of rows that come from Go, unless they are few and have not changed.
 func (s *Session) fill(ctx context.Context, r *Relation, table string) error {
-	const batchRows = 8 * engine.VectorSize
+	const batchRows = engine.VectorSize
 	name, made := r.local(), false
 	var batch []string
 	flush := func() (err error) {
@@ -94,6 +94,7 @@ func (s *Session) fill(ctx context.Context, r *Relation, table string) error {
 	err := r.Rows(ctx, func(values ...any) error {
 		row, err := json.Marshal(values)
 		if batch = append(batch, string(row)); err == nil && len(batch) == batchRows {
+			s.large[name] = true
 			err, batch = flush(), nil
 		}
 		return err

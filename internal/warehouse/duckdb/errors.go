@@ -118,6 +118,13 @@ func aboutValues(err error) bool {
 	return ok && !strings.HasPrefix(e.Code, "5") && e.Code != "40001"
 }
 
+// swallowed reports whether the engine has given, in place of one thread's error, the interrupt by which that
+// stopped the others. An interrupt of ours has its own words.
+func swallowed(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == CodeCancelled && e.Message == "Interrupted!"
+}
+
 // Refusal says why a statement that starts with a word is not run.
 func Refusal(word string) error {
 	const allowed = "a query is one statement that only reads, such as SELECT, DESCRIBE, SHOW or SUMMARIZE"

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -27,6 +26,8 @@ type Rows struct {
 	prepared *engine.Prepared
 	stream   *engine.Stream
 	guarded  bool
+	// diagnose runs the statement again, for the error that the reader may be told.
+	diagnose func() error
 
 	first     []engine.Values // which Run has fetched
 	firstRows int
@@ -34,12 +35,22 @@ type Rows struct {
 }
 
 // Run starts a statement, and waits for its first rows. The Rows fail once ctx ends.
-func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (rows *Rows, err error) {
+func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (*Rows, error) {
 	done, err := takeTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
+	rows, err := s.run(ctx, schema, call)
+	if swallowed(err) {
+		return nil, s.diagnose(ctx, schema, call)
+	} else if err == nil {
+		rows.diagnose = func() error { return s.diagnose(ctx, schema, call) }
+	}
+	return rows, err
+}
+
+func (s *Session) run(ctx context.Context, schema *Schema, call Call) (rows *Rows, err error) {
 	err = s.guard(schema, call.Statement, func() error {
 		if err := s.enter(ctx, schema, call.Statement); err != nil {
 			return err
@@ -53,6 +64,21 @@ func (s *Session) Run(ctx context.Context, schema *Schema, call Call) (rows *Row
 		return nil
 	})
 	return rows, err
+}
+
+// diagnose finds the error of a statement that failed while it streamed. It runs it
+// with the barrier, and under an aggregate, which gives no row before it has met them all.
+func (s *Session) diagnose(ctx context.Context, schema *Schema, call Call) error {
+	whole := *call.Statement
+	whole.explain, whole.text = "", "SELECT max(hash(COLUMNS(*))) FROM (\n"+whole.text+"\n)"
+	call.Statement, call.Promised, s.guarded = &whole, nil, true
+	rows, err := s.run(ctx, schema, call)
+	if err != nil {
+		return err
+	}
+	rows.Close()
+	s.guarded = true
+	return Errorf("40001", "an expression failed on a row that is not part of the result; run the query again, and it will not meet that row")
 }
 
 // guard tries a statement without the barrier, which keeps the engine from skipping blocks. If it
@@ -134,15 +160,10 @@ func (r *Rows) Next() (columns []engine.Values, rows int, err error) {
 // Keep reads the rest into memory, so that the Rows outlast the session's next call. It tells charge of each piece.
 func (r *Rows) Keep(charge func(bytes int64) error) error { return r.fail(r.stream.Keep(charge)) }
 
-// fail words an error that comes too late for a second try. The reader's next statement is that try.
+// fail words an error that comes after rows have gone out, when it is too late for a second try.
 func (r *Rows) fail(err error) error {
-	err = r.session.fail(err)
-	if e, ok := errors.AsType[*Error](err); ok && aboutValues(e) && !r.guarded {
-		r.session.guarded = true
-		return &Error{
-			Code: e.Code, Message: "an expression failed on a stored value, which may be one that is not published",
-			Hint: "Run the query again: it will then pass, or name the value.",
-		}
+	if err = r.session.fail(err); swallowed(err) || aboutValues(err) && !r.guarded {
+		return r.diagnose()
 	}
 	return err
 }

@@ -22,6 +22,7 @@ type Session struct {
 
 	statements map[string]*Statement
 	defined    map[string]definition
+	large      map[string]bool // the filled tables that are not worth their memory between statements
 	// guarded puts the barrier in the views of a reader who is not restricted, for one statement.
 	guarded bool
 
@@ -39,7 +40,9 @@ func Open(ctx context.Context, db *engine.DB) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{db: db, reader: reader, statements: map[string]*Statement{}, defined: map[string]definition{}, cycle: noCycle}, nil
+	return &Session{
+		db: db, reader: reader, statements: map[string]*Statement{}, defined: map[string]definition{}, large: map[string]bool{}, cycle: noCycle,
+	}, nil
 }
 
 // Close ends the session, after its Rows have been closed.
@@ -84,6 +87,11 @@ func (s *Session) Rest() {
 		_ = s.reader.Do("SELECT 1") // any statement makes the engine drop the one before
 	}
 	s.open, s.unread = false, false
+	for name := range s.large {
+		_ = s.reader.Do("DROP TABLE IF EXISTS temp.main." + engine.Ident(name)) // else it goes with the session
+		delete(s.defined, name)
+	}
+	clear(s.large)
 }
 
 // abandon ends a transaction that an error has spoiled, and with it the objects that it made.

@@ -1,0 +1,41 @@
+package gateway
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testserver"
+)
+
+// A session that kept a snapshot, a view or a plan from an earlier statement would miss a write.
+func TestSessionsReadTheirWrites(t *testing.T) {
+	t.Parallel()
+	db := testserver.Shared(t, testserver.Postgres).Database(t)
+	db.Exec(t, "create table sale (id integer primary key, amount integer)")
+	p := start(t)
+	p.reload(fmt.Sprintf(`
+sources: {drop: {files: in}, hub: {database: %q}}%s
+  sale: {source: hub, from: sale, changes: log, columns: {id: integer, amount: integer}, key: [id], refresh: {freshness: 0s, budget: 5m}}
+`, db.URL, configuration[strings.Index(configuration, "\ntables:"):]))
+	p.load()
+	var all sync.WaitGroup
+	for id := range 10 {
+		source, c := db.Session(t), p.connect("analyst")
+		all.Go(func() {
+			for amount := range 20 {
+				_, err := source.Try(t.Context(), fmt.Sprintf("insert into sale values (%d, %d) on conflict (id) do update set amount = excluded.amount", id, amount))
+				got := -1
+				if err == nil {
+					err = c.QueryRow(t.Context(), "select amount from sale where id = $1 and amount >= $2", id, amount).Scan(&got)
+				}
+				if got != amount || len(c.notices) > 0 {
+					t.Errorf("client %d wrote %d and read %d: %v, %q", id, amount, got, err, c.notices)
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+}

@@ -131,6 +131,11 @@ func TestLimits(t *testing.T) {
 	hasCode(t, err, "53300")
 
 	c.refuses("select count(distinct i) from range(1000000000000) r(i)", "53200")
+	for _, huge := range []string{"repeat('xx', 200000000)", "lpad('x', 300000000, 'y')", "range(40000000)", "generate_series(1, 40000000)"} {
+		c.refuses("select len("+huge+")", "22023")
+	}
+	c.expect("select repeat('ab', 2), repeat([1], 2), rpad('a', 2, 'b'), range(2), generate_series(1, 2), list_resize([1], 2, 0), "+
+		"len(range(date '2024-01-01', '2024-01-03', interval 1 day)) from range(1), repeat(1, 1)", "abab|{1,1}|ab|{0,1}|{1,2}|{1,0}|2")
 	c.expect("begin; declare c cursor for "+endless+"; select 1", "1")
 	c.refuses("fetch 1 from c", "53200")
 	c.expect("rollback; select count(*) from course", "5")

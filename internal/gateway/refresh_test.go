@@ -15,10 +15,8 @@ func TestSessionsReadTheirWrites(t *testing.T) {
 	db := testserver.Shared(t, testserver.Postgres).Database(t)
 	db.Exec(t, "create table sale (id integer primary key, amount integer)")
 	p := start(t)
-	p.reload(fmt.Sprintf(`
-sources: {drop: {files: in}, hub: {database: %q}}%s
-  sale: {source: hub, from: sale, changes: log, columns: {id: integer, amount: integer}, key: [id], refresh: {freshness: 0s, budget: 5m}}
-`, db.URL, configuration[strings.Index(configuration, "\ntables:"):]))
+	p.reload(strings.Replace(configuration, "sources: {", fmt.Sprintf("sources: {hub: {database: %q}, ", db.URL), 1) +
+		"  sale: {source: hub, from: sale, changes: log, columns: {id: integer, amount: integer}, key: [id], refresh: {freshness: 0s, budget: 5m}}")
 	p.load()
 	var all sync.WaitGroup
 	for id := range 10 {

@@ -94,14 +94,22 @@ tables: {town: {source: drop, from: town.csv, columns: {id: integer}}}
 	// A broken configuration leaves the old one in force, and a command sees a mended one at once.
 	write("bulkhead.yaml", configuration+"nonsense: 1\n")
 	s.await("the old one stays in force")
+	prints("bulkhead load", "status 2")
+	prints("bulkhead user list", "serve keeps its earlier configuration")
 	write("bulkhead.yaml", strings.Replace(configuration, "id: integer", "id: integer, name: text", 1))
 	prints("bulkhead load >/dev/null && bulkhead query 'from town' --csv", "id,name\n1,Split\n")
+
+	// So does one that would drop data, until a load allows that.
+	write("bulkhead.yaml", strings.Replace(configuration, "id: integer", "name: text", 1))
+	s.await("--allow-drop")
+	prints("bulkhead query 'from town' --csv", "id,name\n1,Split\n")
+	prints("bulkhead load --allow-drop >/dev/null && bulkhead query 'from town order by all' --csv", "name\nPula\nSplit\n")
 
 	// A crash leaves a socket behind, which stops nobody.
 	if err := s.process.Process.Kill(); err != nil || s.process.Wait() == nil {
 		t.Fatalf("serve was not killed: %v", err)
 	}
-	prints("bulkhead query 'from town' --csv", "1,Split\nstatus 0")
+	prints("bulkhead query 'from town order by all' --csv", "Split\nstatus 0")
 	s = startServe(t)
 	s.await(`"ready"`)
 	if err := s.process.Process.Signal(syscall.SIGTERM); err != nil {

@@ -69,11 +69,14 @@ func steady(text string) string {
 
 func TestTheDemosSuggestionsWorkWhenPasted(t *testing.T) {
 	t.Chdir(t.TempDir())
-	suggested := regexp.MustCompile(`bulkhead -c .*`).FindAllString(shell(t, `bulkhead demo "it's a demo"`), -1)
+	suggested := regexp.MustCompile(`(echo \S+ \| )?bulkhead -c .*`).FindAllString(shell(t, `bulkhead demo "it's a demo"`), -1)
 	if len(suggested) < 8 {
 		t.Fatalf("the demo suggests only %q", suggested)
 	}
 	for _, command := range suggested {
+		if strings.HasSuffix(command, " serve") {
+			continue // it would take fixed ports, and not end
+		}
 		if output := shell(t, command); output == "" || strings.HasPrefix(output, "warning:") {
 			t.Errorf("%s printed %q", command, output)
 		}

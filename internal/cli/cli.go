@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -37,6 +39,9 @@ type app struct {
 	input []byte   // standard input, once it has been read
 	// host is set if this is a command that serve runs for another process.
 	host *host
+	// worksOnStored is set for a command that a broken configuration need not stop, while serve has a sound one.
+	worksOnStored bool
+	allowDrop     bool
 }
 
 // Main runs the command line whose words, the program's name first, are args. It returns the exit status.
@@ -88,6 +93,11 @@ found a difference; 2 wrong usage or configuration; 1 anything else.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		PersistentPreRun: func(command *cobra.Command, _ []string) {
+			if words := strings.Fields(command.CommandPath()); len(words) > 1 {
+				a.worksOnStored = slices.Contains([]string{"status", "errors", "history", "query", "queries", "user"}, words[1])
+			}
+		},
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -175,7 +185,7 @@ func (a *app) open(ctx context.Context, need access, page view.Page, use func(pr
 	}
 	cat, err := config.Load(a.config)
 	if err != nil {
-		return err
+		return a.unlessServed(ctx, err)
 	}
 	svc, err := a.openService(ctx, cat, need)
 	if err != nil {

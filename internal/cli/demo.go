@@ -10,9 +10,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
 	"github.com/bulkhead/bulkhead/internal/cli/view"
-	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/demo"
-	"github.com/bulkhead/bulkhead/internal/relay"
 	"github.com/bulkhead/bulkhead/internal/service"
 )
 
@@ -38,8 +36,8 @@ afresh; any other folder must be empty.`,
 }
 
 func (a *app) demo(ctx context.Context, folder string) error {
-	if client, err := relay.Dial(ctx, filepath.Join(folder, config.DefaultWarehouse)); err == nil {
-		return servedError{client}
+	if err := servedIn(ctx, folder); err != nil {
+		return err
 	}
 	today := time.Now().Truncate(time.Second)
 	sample, err := demo.Create(folder, today)

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/relay"
 )
 
@@ -25,6 +28,22 @@ type request struct {
 type servedError struct{ client *relay.Client }
 
 func (servedError) Error() string { return "serve is running on this project; stop it first" }
+
+// servedIn returns a servedError if serve has the default warehouse of a folder.
+func servedIn(ctx context.Context, folder string) error {
+	if client, err := relay.Dial(ctx, filepath.Join(folder, config.DefaultWarehouse)); err == nil {
+		return servedError{client}
+	}
+	return nil
+}
+
+// unlessServed returns a configuration's mistake, unless serve runs on an earlier one that the command can do with.
+func (a *app) unlessServed(ctx context.Context, mistake error) error {
+	if _, err := os.Stat(a.config); err != nil || !a.worksOnStored {
+		return mistake
+	}
+	return cmp.Or(servedIn(ctx, filepath.Dir(a.config)), mistake)
+}
 
 // forward has serve run this command, and ends with its exit status.
 func (a *app) forward(ctx context.Context, client *relay.Client) error {

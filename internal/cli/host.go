@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/cli/view"
@@ -20,7 +21,7 @@ type host struct {
 	folder string // the command's working folder
 }
 
-// open runs use on serve's project, with the configuration as its file has it now.
+// open runs use on serve's project, with the configuration as its file has it now, unless the command can do with the one in force.
 func (h *host) open(ctx context.Context, a *app, page view.Page, use func(project) error) error {
 	path := a.config
 	if !filepath.IsAbs(path) {
@@ -29,8 +30,12 @@ func (h *host) open(ctx context.Context, a *app, page view.Page, use func(projec
 	if !sameFile(path, h.path) {
 		return &service.UsageError{Message: fmt.Sprintf("serve has this warehouse, with the configuration %s; give that with -c, or stop serve", h.path)}
 	}
-	if err := h.refresh(ctx); err != nil {
-		return err
+	if !a.worksOnStored {
+		if err := h.refresh(ctx, a.allowDrop); err != nil {
+			return err
+		}
+	} else if seen := h.seen.Load(); seen.mistake != nil && seen.version == config.VersionOf(h.path) {
+		a.warnf("serve keeps its earlier configuration: %v", seen.mistake)
 	}
 	return use(project{h.service, h.service.Catalog(), page})
 }
@@ -41,27 +46,32 @@ type watcher struct {
 	path    string // absolute
 	log     *slog.Logger
 
-	mu      sync.Mutex
-	seen    config.Version
-	mistake error // in what was last seen
+	mu   sync.Mutex
+	seen atomic.Pointer[sighting]
+}
+
+// sighting is a version of the file, and why it was not put in force.
+type sighting struct {
+	version config.Version
+	mistake error
 }
 
 // refresh reloads the configuration if its file has changed, and returns its mistakes.
-func (w *watcher) refresh(ctx context.Context) error {
+func (w *watcher) refresh(ctx context.Context, allowDrop bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	version := config.VersionOf(w.path)
-	if version == w.seen {
-		return w.mistake
+	if seen := w.seen.Load(); version == seen.version && (seen.mistake == nil || !allowDrop) {
+		return seen.mistake
 	}
 	cat, err := config.Load(w.path)
 	if err == nil {
-		err = w.service.Reload(ctx, cat)
+		err = w.service.Reload(ctx, cat, allowDrop)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if w.seen, w.mistake = version, err; err != nil {
+	if w.seen.Store(&sighting{version, err}); err != nil {
 		w.log.Error("the configuration was not reloaded, and the old one stays in force", "error", err.Error())
 	} else {
 		w.log.Info("reloaded the configuration", "file", w.path)
@@ -86,6 +96,6 @@ func (w *watcher) watch(ctx context.Context, asked <-chan os.Signal) {
 				continue
 			}
 		}
-		_ = w.refresh(ctx) // it is logged
+		_ = w.refresh(ctx, false) // it is logged
 	}
 }

@@ -36,7 +36,7 @@ The exit status is 3 if some fragment is not published.`,
   bulkhead load --fail-on failed --json       # for a scheduler`,
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			options.Now = now.Time
+			options.Now, a.allowDrop = now.Time, options.AllowDrop && !options.DryRun
 			var load report.Load
 			err := a.print(command.Context(), func(page view.Page) (err error) {
 				if load, err = a.load(command.Context(), options); err != nil {

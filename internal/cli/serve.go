@@ -87,9 +87,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	defer abort()
 	context.AfterFunc(s.stopping, func() { time.AfterFunc(o.drain, abort) })
 
+	w := &watcher{service: svc, path: path, log: s.log}
+	w.seen.Store(&sighting{version: loaded})
 	// Health comes last, so that it answers only when all else does.
 	if err = s.startRefresh(); err == nil {
-		err = s.startCommands(&watcher{service: svc, path: path, log: s.log, seen: loaded})
+		err = s.startCommands(w)
 	}
 	if err == nil {
 		err = s.startGateway(o.sql)
@@ -104,7 +106,9 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	s.log.Info("ready", "warehouse", cat.Warehouse, "version", version())
 	<-s.stopping.Done()
 	s.log.Info("stopping")
-	return s.parts.Wait()
+	err = s.parts.Wait()
+	s.log.Info("stopped", "work_cut_off", s.aborting.Err() != nil)
+	return err
 }
 
 // startCommands takes other processes' commands, and follows the configuration.

@@ -18,7 +18,7 @@ import (
 
 // Rehearse inspects every source and reads it as a full load would, keeps no row, and says what it found.
 func Rehearse(ctx context.Context, cat *catalog.Catalog, sources Sources, preview staging.Preview) (report.Check, error) {
-	check := report.Check{Plan: append([]string{}, preview.Plan...), Drops: preview.Drops, Warnings: []string{}, Findings: []report.Finding{}}
+	check := report.Check{Plan: append([]string{}, preview.Plan...), Drops: preview.Drop != nil, Warnings: []string{}, Findings: []report.Finding{}}
 	for _, s := range cat.Sources {
 		for _, f := range sources(s).Inspect(ctx) {
 			finding := report.Finding{Source: s.Name, Message: f.Message, Mend: f.Mend, Warning: f.Warning}

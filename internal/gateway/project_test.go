@@ -112,7 +112,7 @@ func (p *project) reload(configuration string) {
 	p.write("bulkhead.yaml", configuration)
 	cat, err := config.Load(filepath.Join(p.folder, "bulkhead.yaml"))
 	must(p.T, err)
-	must(p.T, p.service.Reload(p.Context(), cat))
+	must(p.T, p.service.Reload(p.Context(), cat, true))
 }
 
 func (p *project) load() {

@@ -86,6 +86,8 @@ func (n *need) why(g ground) string {
 		return "nothing has changed at its source"
 	case g == fewChanges:
 		return fmt.Sprintf("%s, and max_behind is %s", found, number(n.maxBehind))
+	case t.probe.Known && n.maxBehind == 0 && t.probe.Behind <= 0:
+		return "rows have changed, and max_behind is 0" + stalls
 	case t.probe.Known:
 		return fmt.Sprintf("%s, but max_behind is %s%s", found, number(n.maxBehind), stalls)
 	}

@@ -2,6 +2,7 @@ package refresh
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -153,7 +154,7 @@ func (r *Refresher) probe(ctx context.Context, f *flight) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || errors.Is(err, ErrReloaded) {
 		return
 	}
 	t.looked, t.probeTook = time.Now(), time.Since(f.began)
@@ -162,7 +163,7 @@ func (r *Refresher) probe(ctx context.Context, f *flight) {
 	} else {
 		probe.Began, t.lacks = f.began, lacks
 		r.noteProbe(t, probe, toRead)
-		if !math.IsInf(f.loadOver, 1) && (!probe.Known || probe.Behind > f.loadOver) {
+		if !math.IsInf(f.loadOver, 1) && !probe.Within(f.loadOver) {
 			r.book(loading, byQuery, t, f.began, f.priority).kept = true
 		}
 	}
@@ -204,7 +205,7 @@ func (r *Refresher) turn(ctx context.Context, f *flight, block []string, complet
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && !errors.Is(err, ErrReloaded) {
 			for _, t := range tables {
 				r.noteFailure(t, f.began, err.Error())
 				t.retry(time.Now())

@@ -149,7 +149,7 @@ func (c claim) judge(k knowledge, now time.Time) ground {
 		return upToDate
 	case recent(k.clean) && (c.waiting == loading || k.changed.After(c.arrived)):
 		return loaded
-	case recent(k.clean), recent(k.probe.Began) && k.probe.Known && k.probe.Behind <= c.maxBehind:
+	case recent(k.clean), recent(k.probe.Began) && k.probe.Within(c.maxBehind):
 		return fewChanges
 	case recent(k.failure.began) && c.arrived.Sub(k.failure.ended) <= downFor:
 		return sourceDown

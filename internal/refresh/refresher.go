@@ -240,7 +240,7 @@ func (r *Refresher) noteReads(l *layout, reads []Read) {
 }
 
 func (r *Refresher) noteProbe(t *table, probe source.Probe, toRead float64) {
-	if t.probe, t.toRead = probe, toRead; probe.Known && probe.Behind == 0 {
+	if t.probe, t.toRead = probe, toRead; probe.Within(0) {
 		t.clean = latest(t.clean, probe.Began)
 	}
 	if probe.Known {

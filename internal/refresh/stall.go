@@ -3,7 +3,6 @@ package refresh
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -100,6 +99,8 @@ func (r *Refresher) advance(ctx context.Context, s *stall) (news <-chan struct{}
 			n.decided, s.outcome.Decision = true, furthest(s.outcome.Decision, decision)
 			if decision == OverBudget {
 				s.giveUp(n, g)
+			} else if n.freshness == 0 && n.maxBehind == 0 && n.table.Changes == catalog.ByCursor {
+				s.notice(n, "is read by a cursor, so a delete at its source shows only after the next reconciliation")
 			}
 			r.leave(n, g == outOfTime)
 			s.needs = r.layout.follow(s.needs, n, g)
@@ -187,26 +188,31 @@ func (r *Refresher) leave(n *need, unmet bool) {
 	}
 }
 
-// giveUp words why an answer may be old. A tenant learns nothing of sources, nor of tables that it did not name.
+// giveUp words why an answer may be old. A tenant learns nothing of sources.
 func (s *stall) giveUp(n *need, g ground) {
-	name, why := n.table.Name, fmt.Sprintf("was not refreshed within its budget of %s", catalog.SpellDuration(n.budget))
-	if s.Tenant {
-		name = n.via
-	}
+	why := "was not refreshed within its budget of " + catalog.SpellDuration(n.budget)
 	switch {
 	case g == sourceDown && s.Tenant:
 		why = "was not refreshed, as its source cannot be read"
 	case g == sourceDown:
 		why = "was not refreshed: " + n.table.failure.cause
 	}
-	notice := fmt.Sprintf("table %s %s", name, why)
 	if !n.table.clean.IsZero() {
-		notice += "; it was last up to date at " + n.table.clean.UTC().Format(time.RFC3339)
+		why += "; it was last up to date at " + n.table.clean.UTC().Format(time.RFC3339)
 	}
-	if !slices.Contains(s.outcome.Notices, notice) {
+	s.notice(n, why)
+	s.fail = s.fail || n.onBudget == catalog.Fail
+}
+
+// notice says something of a need's table. A tenant is told only of tables that it named.
+func (s *stall) notice(n *need, predicate string) {
+	name := n.table.Name
+	if s.Tenant {
+		name = n.via
+	}
+	if notice := "table " + name + " " + predicate; !slices.Contains(s.outcome.Notices, notice) {
 		s.outcome.Notices = append(s.outcome.Notices, notice)
 	}
-	s.fail = s.fail || n.onBudget == catalog.Fail
 }
 
 // Asks reports whether a query's policy asks for freshness of any of its tables.

@@ -75,7 +75,7 @@ func TestAScheduledLoadWaitsForFilesToSettle(t *testing.T) {
 	cat, err := config.Load(filepath.Join(p.folder, "bulkhead.yaml"))
 	p.must(err)
 	cat.Sources[0].Settle = 300 * time.Millisecond
-	p.must(p.Reload(t.Context(), cat))
+	p.must(p.Reload(t.Context(), cat, false))
 	p.put("in/a/exam.csv", "course\n1\n1\n1\n")
 	p.scheduleOnce()
 	p.mustGive("exam", "count(*)", refresh.Fresh, "3", "freshness=1h")

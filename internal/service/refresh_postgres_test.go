@@ -96,6 +96,26 @@ func TestChangesAreMeasuredAtTheSource(t *testing.T) {
 	if last, err := p.History(t.Context(), 1); err != nil || last[0].RowsRead != 1 {
 		t.Errorf("the last cycle was %+v: %v", last, err)
 	}
+	// A change that weighs nothing is still a write to be read.
+	db.Exec(t, "update sale set amount = 0 where id = 1")
+	p.mustGive("sale", "max(amount)", refresh.FewChanges, "500")
+	p.mustGive("sale", "max(amount)", refresh.Refreshed, "40", "max_behind=0")
+}
+
+func TestAMeasureThatFailsCallsForALoad(t *testing.T) {
+	t.Parallel()
+	p, db := openShop(t, "max_behind: 100, measure: sum(amont)")
+	db.Exec(t, "insert into sale values (1, 1)")
+	p.mustGive("sale", "count(*)", refresh.Refreshed, "1")
+}
+
+func TestACursorSaysThatItCannotShowEveryWrite(t *testing.T) {
+	t.Parallel()
+	configuration := strings.Replace(fmt.Sprintf(shop, shopDatabase(t).URL, ""), "changes: log", "changes: {cursor: id}", 1)
+	outcome := openRefreshed(t, configuration, "town.csv", "id\n").arrive("sale")
+	if len(outcome.Notices) != 1 || !strings.Contains(outcome.Notices[0], "a delete at its source") {
+		t.Errorf("the outcome is %+v", outcome)
+	}
 }
 
 func TestAHungSourceHoldsUpOnlyItsOwnTables(t *testing.T) {

@@ -63,6 +63,9 @@ func (p project) Probe(ctx context.Context, t *catalog.Table, enough float64) (p
 	// One tenant's database must not keep the others from being read.
 	case err != nil && slices.ContainsFunc(t.Source.Tenants, func(t catalog.Tenant) bool { return t.Database != "" }):
 		return source.Probe{}, 0, nil
+	// Nor must a measure that cannot be evaluated. If the source is down, the load finds that.
+	case err != nil && t.Measure.SQL != "":
+		return source.Probe{}, 0, nil
 	case err == nil && !probe.Known && enough > 0 && !t.Source.HasDatabase():
 		toRead = cycle.Weigh(ctx, provider, request, enough)
 	}

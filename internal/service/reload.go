@@ -9,11 +9,12 @@ import (
 )
 
 // Prepare makes the warehouse if there is none, and finds the mistakes that only the engine can see in the configuration.
-func (s *Service) Prepare(ctx context.Context) error { return s.Reload(ctx, s.Catalog()) }
+func (s *Service) Prepare(ctx context.Context) error { return s.Reload(ctx, s.Catalog(), false) }
 
 // Reload puts another configuration in force, after the cycle that is running.
 // The next cycle brings the warehouse in line with it. After an error, the old one stays.
-func (s *Service) Reload(ctx context.Context, cat *catalog.Catalog) error {
+// One that drops stored data would stop every load, so it is taken only for a load that allows that.
+func (s *Service) Reload(ctx context.Context, cat *catalog.Catalog, allowDrop bool) error {
 	at := catalog.Position{File: cat.File}
 	switch old := s.Catalog(); {
 	case cat.Unconnectable != nil:
@@ -27,8 +28,10 @@ func (s *Service) Reload(ctx context.Context, cat *catalog.Catalog) error {
 		return errReadOnly
 	}
 	return s.inWriter(ctx, soon(), true, func(store *staging.Store) error {
-		if _, err := store.Preview(ctx, cat, time.Now()); err != nil {
+		if preview, err := store.Preview(ctx, cat, time.Now()); err != nil {
 			return err
+		} else if preview.Drop != nil && !allowDrop {
+			return &UsageError{preview.Drop.Error()}
 		}
 		if r := s.refresher.Load(); r != nil {
 			ledger, err := store.Ledger(ctx, cat)

@@ -12,8 +12,8 @@ import (
 type Provider interface {
 	// List gives a listing for each request. A database's tables come from one
 	// consistent snapshot, or one place in its log. Whatever goes wrong is a
-	// failure in the listings that it concerns. The units can be opened until
-	// the next call of List, Ack or Close.
+	// failure in the listings that it concerns. A database's units can be opened
+	// until the next call of List, Ack or Close, and a folder's at any time.
 	List(ctx context.Context, mode Mode, requests []Request) []Listing
 	// Ack says that a cycle has been committed, and what is now known of every
 	// table of the source. What was kept for them up to there can be dropped.
@@ -46,6 +46,13 @@ type Probe struct {
 	Known bool
 	// Behind is the number of changed rows or, if the table has a measure, its value over them.
 	Behind float64
+	// Changed is set if some row has changed, which a measure may weigh as nothing.
+	Changed bool
+}
+
+// Within reports whether the table is known to be at most so far behind. Within 0 is only a table with no change at all.
+func (p Probe) Within(most float64) bool {
+	return p.Known && p.Behind <= most && (most > 0 || !p.Changed)
 }
 
 // Finding is something that Inspect found wrong, or worth a warning.

@@ -34,6 +34,19 @@ func (e *DropError) Error() string {
 		". Undo the edit, or run load with --allow-drop"
 }
 
+func dropsOf(plan []migration) *DropError {
+	var drops []string
+	for _, m := range plan {
+		if m.loses != "" {
+			drops = append(drops, m.what+", and drop "+m.loses)
+		}
+	}
+	if drops == nil {
+		return nil
+	}
+	return &DropError{drops}
+}
+
 // planner compares a catalog with the stored tables.
 type planner struct {
 	*session

@@ -88,7 +88,7 @@ func (s *Store) Approve(ctx context.Context, target report.Target) (approved int
 type Preview struct {
 	*State
 	Plan     []string                  // the changes that it would make to the stored tables
-	Drops    bool                      // some of them drop stored data
+	Drop     *DropError                // set if some of them drop stored data
 	Requests map[string]source.Request // by table
 	Lineage  *lineage.Graph
 }
@@ -114,10 +114,11 @@ func (s *Store) Preview(ctx context.Context, cat *catalog.Catalog, now time.Time
 		se.exec("begin")
 		st := readState(se, unitRecord, fragmentRecord)
 		preview.State = st
-		for _, m := range planMigrations(se, st, cat) {
+		plan := planMigrations(se, st, cat)
+		for _, m := range plan {
 			preview.Plan = append(preview.Plan, m.String())
-			preview.Drops = preview.Drops || m.loses != ""
 		}
+		preview.Drop = dropsOf(plan)
 		for _, t := range cat.Tables {
 			preview.Requests[t.Name] = requestOf(t, st.Table(t.Name), false)
 		}

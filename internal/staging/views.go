@@ -12,14 +12,8 @@ func (w *Work) migrate() {
 	if len(plan) == 0 {
 		return
 	}
-	var drops []string
-	for _, m := range plan {
-		if m.loses != "" && !w.options.AllowDrop {
-			drops = append(drops, m.what+", and drop "+m.loses)
-		}
-	}
-	if len(drops) > 0 {
-		w.fail(&DropError{drops})
+	if drop := dropsOf(plan); drop != nil && !w.options.AllowDrop {
+		w.fail(drop)
 		return
 	}
 	w.begin()

@@ -20,8 +20,9 @@ const (
 
 // count is how far one database is ahead.
 type count struct {
-	known  bool
-	behind float64
+	known   bool
+	behind  float64
+	changed bool
 	// from and to are the stretch of a queue that it is about.
 	from, to inbox.Point
 }
@@ -55,6 +56,7 @@ func (p *Provider) Probe(ctx context.Context, request source.Request) (source.Pr
 	}
 	var behind float64
 	for _, c := range counts {
+		probe.Changed = probe.Changed || c.changed
 		if behind += c.behind; !c.known {
 			return probe, nil
 		}
@@ -90,7 +92,7 @@ func (at *place) probeRows(ctx context.Context, conn Conn, j *job) (c count, err
 	}
 	rows := Rows{Table: j.table, Cursor: j.cursor, From: j.was.Highest, Past: true}
 	c.behind, err = snapshot.Measure(ctx, rows, "count(*)")
-	if c.known = c.behind > 0; c.known && j.Table.Measure.SQL != "" {
+	if c.known, c.changed = c.behind > 0, c.behind > 0; c.known && j.Table.Measure.SQL != "" {
 		c.behind, err = snapshot.Measure(ctx, rows, j.Table.Measure.SQL)
 	}
 	return c, err
@@ -134,7 +136,8 @@ func (at *place) probeLog(ctx context.Context, conn Conn, j *job) (c count, err 
 	} else if err != nil {
 		return c, err
 	}
-	if c.behind = float64(net.Standing + net.Deleted); c.behind > 0 && j.Table.Measure.SQL != "" {
+	c.behind = float64(net.Standing + net.Deleted)
+	if c.changed = c.behind > 0; c.changed && j.Table.Measure.SQL != "" {
 		if c.behind, c.known, err = j.measure(ctx, conn, net); err != nil {
 			return c, err
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	logins "github.com/bulkhead/bulkhead/internal/access"
 	"github.com/bulkhead/bulkhead/internal/cli/tty"
+	"github.com/bulkhead/bulkhead/internal/suggest"
 )
 
 func (a *app) userCommand() *cobra.Command {
@@ -75,9 +77,26 @@ func (a *app) addUser(ctx context.Context, user logins.User, replace bool) error
 		if err := p.AddUser(ctx, user, password, replace); err != nil {
 			return err
 		}
+		a.warnOfNearFragments(ctx, p, user.Fragments)
 		p.page.Linef("Added the %s %s.", user.Role, tty.Safe(user.Name))
 		return nil
 	})
+}
+
+// warnOfNearFragments points out a likely slip. A fragment that is like no other may simply not have come yet.
+func (a *app) warnOfNearFragments(ctx context.Context, p project, fragments []string) {
+	status, _ := p.Status(ctx, time.Time{}) // the user stands without the warning
+	var known []string
+	for _, t := range status.Tables {
+		for _, f := range t.Fragments {
+			known = append(known, f.Fragment)
+		}
+	}
+	for _, name := range fragments {
+		if tail := suggest.Tail(name, known); tail != "" && !slices.Contains(known, name) {
+			a.warnf("no table has a fragment %q yet%s", name, tail)
+		}
+	}
 }
 
 func (a *app) userListCommand() *cobra.Command {

@@ -94,12 +94,16 @@ func (c *conn) parseSet(w *words, st *statement) error {
 	name := settingName(w)
 	w.takeAny("to", "=")
 	var value *string
-	if !w.take("default") {
+	if w.take("interval") {
+		// Unlike a zone's own offset, an interval counts east.
+		value = new(strings.ReplaceAll(w.next().Value(), ":00", ""))
+		w.take("hour", "to", "minute")
+	} else if !w.take("default") && (name != "TimeZone" || !w.take("local")) {
 		var parts []string
 		for more := true; more; more = w.take(",") {
 			part := ""
-			if w.take("-") {
-				part = "-"
+			if w.peek().Is("-", "+") {
+				part = w.next().Text
 			}
 			if kind := w.peek().Kind; kind == 0 || kind == sqltext.Symbol || kind == sqltext.Parameter {
 				return w.mistake()

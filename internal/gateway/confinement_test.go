@@ -110,7 +110,7 @@ func TestEachRoleSeesItsOwn(t *testing.T) {
 		{"select count(*) from information_schema.tables where tables.table_schema = 'public'", "6", "6", "4", "4"},
 		{"select count(*) from pg_class where relname in ('totals', 'vault')", "1", "1", "0", "0"},
 		{"select count(*) from bulkhead.status where table_name = 'exam'", "2", "2", "1", "0"},
-		{"select row_values->>'code' from bulkhead.errors", "quarantined", "42P01", "", ""},
+		{"select row_values->>'code' from bulkhead.errors", "quarantined", "42501", "", ""},
 		{"select max(held), max(json_array_length(changes)) from bulkhead.history", "1|1", "1|1", "null|0", "null|0"},
 		{"explain from exam", "physical_plan", "physical_plan", "42501", "42501"},
 	} {

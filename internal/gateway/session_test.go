@@ -69,6 +69,31 @@ func TestOneSessionsZoneIsNotAnothers(t *testing.T) {
 	p.connect("south").expect("select hour(timestamptz '2024-01-01 00:00:00Z')", "0")
 }
 
+func TestZonesByOffset(t *testing.T) {
+	t.Parallel()
+	p := start(t)
+	c := p.connect("north")
+	for zone, offset := range map[string]string{
+		"'+02'": "+02", "-5": "-05", "'GMT-02:00'": "+02", "'utc+3'": "-03", "interval '+02:00' hour to minute": "+02", "interval '-03:00:00'": "-03", "'gmt'": "+00", "local": "+00",
+	} {
+		if got := c.ask("set time zone " + zone + "; select now()"); !strings.HasSuffix(got, offset) {
+			t.Errorf("in %s it is %s, want %s", zone, got, offset)
+		}
+	}
+	_, err := p.dial("north", "timezone=Europe/Berln")
+	hasCode(t, err, "22023")
+}
+
+func TestPostgresSpellingsThatTheEngineWouldMisread(t *testing.T) {
+	t.Parallel()
+	c := start(t).connect("north")
+	c.expect(`select round(1.23456::numeric, 5), cast(16777217 as float), '\x00ff'::bytea, 'a_c' like 'a\_c', 'abc' ~ 'b', ~1, g from generate_series(1, 1) g`,
+		`1.23456|16777217|\x00ff|t|t|-2|1`)
+	if c.expect("set bulkhead.freshness = '0s'", ""); len(c.notices) != 1 || !strings.Contains(c.notices[0], "can only loosen") {
+		t.Errorf("a tenant that tightens was told %q", c.notices)
+	}
+}
+
 func TestAQueryIsRefreshedAsItsSessionAsks(t *testing.T) {
 	t.Parallel()
 	p := start(t)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/bulkhead/bulkhead/internal/access"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/warehouse/duckdb"
 )
@@ -77,11 +78,19 @@ func always(kept string, spellings ...string) func(string) (string, error) {
 	}
 }
 
+// checkZone returns a zone's name. As in PostgreSQL, a plain number is hours east, and any other offset counts west.
 func checkZone(name string) (string, error) {
-	if strings.EqualFold(name, "utc") {
+	offset, east := strings.ToUpper(name), 1
+	if _, err := strconv.Atoi(name); err != nil {
+		offset, east = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(offset, "GMT"), "UTC"), ":00"), -1
+	}
+	if hours, err := strconv.Atoi(offset); err == nil && hours != 0 {
+		name = fmt.Sprintf("Etc/GMT%+d", -east*hours)
+	} else if err == nil || offset == "" && name != "" {
 		return "UTC", nil
-	} else if _, err := time.LoadLocation(name); err != nil || name == "" || name == "Local" {
-		return "", errors.New("give a zone's name, like Europe/Zagreb")
+	}
+	if _, err := time.LoadLocation(name); err != nil || name == "" || name == "Local" {
+		return "", errors.New("give a zone's name, like Europe/Zagreb, or an offset of whole hours")
 	}
 	return name, nil
 }
@@ -148,6 +157,9 @@ func (s *settings) announce(send func(pgproto3.BackendMessage)) {
 func (c *conn) allSettings() map[string]string {
 	all := maps.Clone(c.settings.values)
 	all[lastDecision] = string(c.session.Decision)
+	for _, name := range catalog.PolicySettings {
+		all[policyPrefix+name] = cmp.Or(all[policyPrefix+name], c.session.User().Policy.Get(name))
+	}
 	return all
 }
 
@@ -171,6 +183,9 @@ func (c *conn) set(name string, value *string, local bool) error {
 	if local && c.transaction == nil {
 		c.notify("WARNING", "25P01", "SET LOCAL can only be used in transaction blocks")
 		return nil
+	}
+	if value != nil && strings.HasPrefix(known.name, policyPrefix) && c.session.User().Role == access.Tenant {
+		c.notify("WARNING", "01000", "a tenant can only loosen a policy, so "+known.name+" applies only to the tables for which it does")
 	}
 	values := maps.Clone(c.settings.values)
 	values[known.name] = strings.Clone(kept)

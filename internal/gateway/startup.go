@@ -141,13 +141,20 @@ func (c *conn) logIn(deadline time.Time) (*service.Login, error) {
 	if _, throttled := errors.AsType[*access.ThrottledError](err); throttled {
 		return nil, duckdb.Errorf("28000", "%s", err)
 	} else if errors.Is(err, access.ErrWrongPassword) {
-		// A name that is no user's may be a password, typed in the wrong place.
-		c.server.Log.Warn("a login failed", "from", address)
+		c.server.Log.Warn("a login failed", "user", c.loggedName(), "from", address)
 		return nil, duckdb.Errorf("28P01", "password authentication failed for user %.80q", c.user)
 	} else if err == nil {
 		c.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(last)})
 	}
 	return login, err
+}
+
+// loggedName hides a name that is no user's, as it may be a password that was typed in the wrong place.
+func (c *conn) loggedName() string {
+	if users, _ := c.server.service.Users(c.life); slices.ContainsFunc(users, func(u access.User) bool { return u.Name == c.user }) {
+		return c.user
+	}
+	return "(unknown)"
 }
 
 // startSettings applies the startup message's settings, which become the session's defaults.
@@ -160,8 +167,8 @@ func (c *conn) startSettings(parameters map[string]string) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		// Drivers send their machine's zone and encoding unasked, and are told which are in force.
-		if err := c.set(name, new(given[name]), false); err != nil && name != "timezone" && name != "client_encoding" {
+		// Drivers send their machine's encoding unasked, and are told which is in force.
+		if err := c.set(name, new(given[name]), false); err != nil && name != "client_encoding" {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ type Session struct {
 func (s *Service) OpenSession(ctx context.Context, login *Login, settings func() map[string]string) (*Session, error) {
 	se, err := s.newSession(ctx, login.account.User, settings)
 	if err == nil {
-		se.life = login.life
+		se.life, se.reader.Postgres = login.life, true
 	}
 	return se, err
 }
@@ -67,6 +67,9 @@ func (s *Service) WatchMemory(ctx context.Context, limit int64) (*duckdb.MemoryW
 	}
 	return duckdb.NewMemoryWatch(store.Engine(), limit), nil
 }
+
+// User is whose session it is.
+func (se *Session) User() access.User { return se.user }
 
 // Close ends the session, after its Rows have been closed.
 func (se *Session) Close() error { return se.reader.Close() }

@@ -36,6 +36,8 @@ func (se *Session) addReports() {
 	if se.user.Role != access.Analyst {
 		add("errors", "table_name text, fragment text, rules text[], message text, file text, line bigint, "+
 			"first_seen timestamptz, row_values json", se.errorRows)
+	} else {
+		se.visible.Withheld = map[string]string{duckdb.Database + ".errors": "an analyst may not read the errors, as they hold rows that are not published"}
 	}
 }
 
@@ -80,8 +82,11 @@ func (se *Session) historyRows(ctx context.Context, emit duckdb.Emit) error {
 		row := []any{c.Cycle, c.At, c.Seconds, c.RowsRead, c.RowsAdded, c.RowsRemoved, c.Errors, c.Published, c.Held, c.Waiting, c.Failed}
 		if se.user.Role == access.Tenant {
 			clear(row[2:])
-			for i := range c.Changes {
-				c.Changes[i].Reason = ""
+			// The reasons of the other states may name what is not the tenant's.
+			for i, change := range c.Changes {
+				if change.State != report.Held {
+					c.Changes[i].Reason = ""
+				}
 			}
 		}
 		changes, encoding := json.Marshal(c.Changes)

@@ -138,7 +138,7 @@ func (in *inspection) function(n node, allowed []string) {
 	if o, ok := systemObjects()[name]; ok && !o.relation && n["schema"] == nil && n["catalog"] == nil {
 		in.system = append(in.system, name)
 	} else if _, ok := slices.BinarySearch(allowed, name); !ok {
-		in.fail(Errorf(CodeNoFunction, "function %.80s does not exist, or is not for readers%s", name, suggest.Tail(name, allowed)))
+		in.fail(Errorf(CodeNoFunction, "function %.80s is not one of DuckDB's, or is not for readers%s", name, suggest.Tail(name, allowed)))
 	}
 }
 
@@ -210,9 +210,13 @@ func labelsOf(root node) (labels []string) {
 	for _, item := range root.list("select_list") {
 		column, _ := item.(map[string]any)
 		label := ""
-		if column["class"] == "STAR" {
+		switch {
+		case column["class"] == "STAR":
 			return nil
-		} else if column["alias"] == nil && column["is_operator"] != true {
+		case column["alias"] != nil, column["is_operator"] == true:
+		case column["class"] == "SUBQUERY":
+			label = "?column?"
+		default:
 			label = strings.TrimSuffix(nameOf(column["function_name"]), "_star")
 		}
 		labels = append(labels, label)

@@ -21,6 +21,8 @@ type Schema struct {
 	Head string
 	// Settings gives what current_setting and pg_settings show. It has session_authorization, the reader's name.
 	Settings func() map[string]string
+	// Withheld has the relations whose existence is no secret, but that the reader may not read, each with the reason.
+	Withheld map[string]string
 
 	relations map[string]*Relation
 }
@@ -87,7 +89,9 @@ func (s *Schema) Tables(st *Statement) (tables []string, err error) {
 	}
 	for _, name := range st.relations {
 		r, ok := s.relations[name]
-		if !ok {
+		if reason, withheld := s.Withheld[name]; withheld {
+			return nil, Errorf(CodeForbidden, "%s", reason)
+		} else if !ok {
 			return nil, noTable(name, s.names())
 		}
 		if r.Table != "" && !slices.Contains(tables, r.Table) {

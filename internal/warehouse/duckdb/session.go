@@ -16,6 +16,9 @@ import (
 
 // Session is one reader's connection. It does one thing at a time: any call ends the Rows before it.
 type Session struct {
+	// Postgres is set, before the first statement, for a reader who writes for PostgreSQL.
+	Postgres bool
+
 	db     *engine.DB
 	reader *engine.Reader
 	parser *engine.Prepared

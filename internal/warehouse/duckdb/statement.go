@@ -78,7 +78,7 @@ func (s *Session) parse(ctx context.Context, text string) (*Statement, error) {
 		}
 	}
 	st.explain, text = cutExplain(text, tokens)
-	st.text = translate(text)
+	st.text = translate(text, s.Postgres)
 
 	// What is judged is the engine's own parse of the very text that it will run.
 	found, err := s.inspect(ctx, st.text)

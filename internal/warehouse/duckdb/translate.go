@@ -7,21 +7,26 @@ import (
 	"github.com/bulkhead/bulkhead/internal/warehouse/sqltext"
 )
 
-// translate respells what PostgreSQL's clients say to its catalog, and DuckDB would
-// refuse or take in another sense. A statement that does not touch the catalog is left as it is.
-func translate(text string) string {
+// rule gives the edits for the token at i.
+type rule func(ts sqltext.Tokens, i int) []sqltext.Edit
+
+// translate respells what DuckDB would refuse, or take in another sense than PostgreSQL. It does
+// so in a statement that touches the catalog, and in part for any of a PostgreSQL client.
+func translate(text string, postgres bool) string {
 	tokens := sqltext.Scan(text)
 	if last := len(tokens) - 1; tokens.At(0).Is("show") && tokens[last].Is("tables") && (last == 1 || last == 2 && tokens[1].Is("all")) {
 		return "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = 'public' ORDER BY name"
 	}
-	// The rules look far ahead and back, and no client's question to the catalog is so long.
+	// The catalog's rules look far ahead and back, and no client's question to it is so long.
 	const maxTokens = 10_000
-	if len(tokens) > maxTokens || !slices.ContainsFunc(tokens, touchesCatalog) {
-		return text
+	var rules []rule
+	if len(tokens) <= maxTokens && slices.ContainsFunc(tokens, touchesCatalog) {
+		rules, postgres = []rule{unqualify, plainOperator, postgresValue, postgresType}, true
 	}
-	for _, rule := range []func(sqltext.Tokens, int) []sqltext.Edit{
-		unqualify, plainOperator, postgresValue, postgresType, postgresPattern, nameColumn,
-	} {
+	if postgres {
+		rules = append(rules, postgresCast, postgresPattern, nameColumn)
+	}
+	for _, rule := range rules {
 		var edits []sqltext.Edit
 		// Backwards, so that of two calls that are opened at one place, the outer comes first.
 		for i := range slices.Backward(tokens) {
@@ -92,6 +97,24 @@ func postgresValue(ts sqltext.Tokens, i int) []sqltext.Edit {
 	return nil
 }
 
+// postgresCast mends the casts that the engine would take for narrower ones, and reads bytes as the gateway writes them.
+func postgresCast(ts sqltext.Tokens, i int) []sqltext.Edit {
+	t := ts[i]
+	switch {
+	case t.Kind == sqltext.String && strings.HasPrefix(t.Text, `'\x`) && strings.Count(t.Text, `\`) == 1 && ts.At(i+1).Is("::") && ts.At(i+2).Is("bytea"):
+		return replace(t, t, " unhex('"+t.Text[3:]+")")
+	case !t.Is("numeric", "decimal", "float", "jsonb") || ts.At(i+1).Is("("):
+		return nil
+	case !ts.At(i-1).Is("::") && (!ts.At(i-1).Is("as") || !ts.At(i+1).Is(")") || !ts.At(ts.Partner(i+1)-1).Is("cast", "try_cast")):
+		return nil
+	case t.Is("float"):
+		return replace(t, t, "double")
+	case t.Is("jsonb"):
+		return replace(t, t, "json")
+	}
+	return replace(t, t, "decimal(38,12)")
+}
+
 // postgresType turns a cast to one of PostgreSQL's own types into a cast to ours, or into a call.
 func postgresType(ts sqltext.Tokens, i int) []sqltext.Edit {
 	open := -1 // of CAST(… AS type)
@@ -150,8 +173,9 @@ func postgresPattern(ts sqltext.Tokens, i int) []sqltext.Edit {
 	if pattern.Kind != sqltext.String && pattern.Kind != sqltext.Parameter || after.Is("||", "::", "escape") {
 		return nil
 	}
-	switch {
-	case ts[i].Is("like", "ilike"):
+	switch before := ts.At(i - 1); {
+	case before.Kind == sqltext.Symbol && !before.Is(")", "]"), before.Is("select"): // it is the ~ of bits
+	case ts[i].Is("like", "ilike") && (pattern.Kind == sqltext.Parameter || strings.Contains(pattern.Text, `\`)):
 		return []sqltext.Edit{insert(pattern.End, ` ESCAPE '\'`)}
 	case ts[i].Is("~", "!~"):
 		return replace(ts[i], pattern, ts[i].Text+" ('(?s).*(?:' || "+pattern.Text+" || ').*')")

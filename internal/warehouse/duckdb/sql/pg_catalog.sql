@@ -41,7 +41,7 @@ SELECT t.oid, relname, n.oid AS relnamespace, 0 AS reltype, 0 AS reloftype, 10 A
     keyed AS relhasindex, false AS relisshared, 'p' AS relpersistence, kind AS relkind, natts::SMALLINT AS relnatts,
     0::SMALLINT AS relchecks, false AS relhasrules, kind = 'r' AS relhastriggers, false AS relhassubclass, false AS relrowsecurity,
     false AS relforcerowsecurity, true AS relispopulated, 'd' AS relreplident, false AS relispartition,
-    NULL::TEXT[] AS relacl, NULL::TEXT[] AS reloptions, NULL::TEXT AS relpartbound
+    ['=r/bulkhead'] AS relacl, NULL::TEXT[] AS reloptions, NULL::TEXT AS relpartbound
 FROM (
     SELECT *, if(nspname = 'public', 'r', 'v') AS kind FROM relations$
     UNION ALL SELECT indexid, 'public', name, len(nums), false, 'i' FROM keys$ WHERE kind = 'p'

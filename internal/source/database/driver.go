@@ -19,8 +19,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/source"
 )
 
-// Driver connects to a database. A connection serves one listing or probe, on
-// one goroutine. Errors that may pass are wrapped with Transient.
+// Driver connects to a database. A connection serves one listing or probe at a
+// time, on one goroutine. Errors that may pass are wrapped with Transient.
 type Driver func(ctx context.Context, options Options) (Conn, error)
 
 // Options say where and how to connect.
@@ -44,6 +44,15 @@ type Conn interface {
 	// Snapshot begins a consistent read. It does not wait for open transactions.
 	Snapshot(ctx context.Context) (Snapshot, error)
 	Close() error
+}
+
+// Reusable is a Conn that may be kept from one listing or probe to the next.
+type Reusable interface {
+	Conn
+	// Idle reports whether it is open, and has no transaction.
+	Idle() bool
+	// Ping fails if the server no longer answers on it.
+	Ping(ctx context.Context) error
 }
 
 // Table is a table or a view, as the database's catalog has it.

@@ -20,11 +20,21 @@ const (
 	longestPause = 8 * time.Second
 )
 
+const (
+	// longestUse ends even a busy connection, so that a changed address, role or setting
+	// takes effect, and a server that waits for its clients to leave can stop.
+	longestUse = time.Minute
+	// pingPatience is how long a kept connection gets to show that it is alive.
+	pingPatience = time.Second
+)
+
 // place is one database of a source.
 type place struct {
 	*Provider
 	tenant catalog.Tenant
 	counts map[*catalog.Table]count // what the last probe of each log table found
+	kept   Shelf[Reusable]
+	opened time.Time // when the last connection was made
 }
 
 // name is what the place's things at the server, and its inbox, are called.
@@ -99,6 +109,12 @@ func (at *place) try(ctx context.Context, work func(Conn) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if conn, ok := at.kept.Take(); ok {
+		// The failure of a kept connection says nothing of a new one, so it is not counted as a try.
+		if err := at.reuse(ctx, conn, work); !IsTransient(err) || ctx.Err() != nil {
+			return err
+		}
+	}
 	connect, err := at.drivers(at.tenant.Database)
 	if err != nil {
 		return err
@@ -107,8 +123,36 @@ func (at *place) try(ctx context.Context, work func(Conn) error) (err error) {
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	return work(conn)
+	at.opened = time.Now()
+	return at.use(conn, work)
+}
+
+func (at *place) reuse(ctx context.Context, conn Reusable, work func(Conn) error) error {
+	return at.use(conn, func(Conn) error {
+		soon, cancel := context.WithTimeout(ctx, pingPatience)
+		defer cancel()
+		if err := conn.Ping(soon); err != nil {
+			return Transient(err)
+		}
+		return work(conn)
+	})
+}
+
+// use does some work, and then keeps the connection or closes it. Where places take
+// turns none is kept, so a source never has more connections than `parallel` allows.
+func (at *place) use(conn Conn, work func(Conn) error) error {
+	worked := false
+	defer func() {
+		reusable, ok := conn.(Reusable)
+		if ok && worked && reusable.Idle() && len(at.places) <= max(1, at.source.Parallel) && time.Since(at.opened) < longestUse {
+			at.kept.Put(reusable, at.source.Timeout)
+		} else {
+			_ = conn.Close() // the work's outcome is what counts
+		}
+	}()
+	err := work(conn)
+	worked = err == nil
+	return err
 }
 
 // release lets the inbox drop the changes that are in the warehouse.

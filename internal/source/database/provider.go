@@ -78,7 +78,7 @@ func (p *Provider) each(visit func(i int, at *place)) {
 
 // List reads the rows that are asked for into temporary files, so that no connection is held while they are judged.
 func (p *Provider) List(ctx context.Context, mode source.Mode, requests []source.Request) []source.Listing {
-	_ = p.Close() // the files have no names, and nothing more is read from them
+	_ = p.dropRows() // the files have no names, and nothing more is read from them
 	// Places take turns at a few files, so that a thousand tenants need no more than eight do.
 	free := make(chan *spool.File, max(1, p.source.Parallel))
 	for range cap(free) {
@@ -143,7 +143,7 @@ func (p *Provider) Ack(_ context.Context, committed []source.Request) error {
 	if len(p.logged) > 0 {
 		p.each(func(i int, at *place) { errs[i] = at.release(committed) })
 	}
-	return errors.Join(append(errs, p.Close())...)
+	return errors.Join(append(errs, p.dropRows())...)
 }
 
 // Detach removes what was made at each database, and its inbox.
@@ -157,12 +157,18 @@ func (p *Provider) Detach(ctx context.Context) ([]string, error) {
 			}
 			return err
 		}))
+		at.kept.Clear()
 	})
 	return slices.Concat(removed...), errors.Join(errs...)
 }
 
-// Close drops the rows of the last listing.
-func (p *Provider) Close() (err error) {
+// Close ends the connections that were kept, and drops the rows of the last listing.
+func (p *Provider) Close() error {
+	p.each(func(_ int, at *place) { at.kept.Clear() })
+	return p.dropRows()
+}
+
+func (p *Provider) dropRows() (err error) {
 	for _, file := range p.spools {
 		err = errors.Join(err, file.Close())
 	}

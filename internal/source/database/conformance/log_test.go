@@ -112,7 +112,7 @@ func TestOnlyDeletesThatTheLogTellsPassUnapproved(t *testing.T) {
 		p.load()
 		d.exec("delete from item")
 		if d.engine == testserver.Postgres {
-			d.exec("select pg_drop_replication_slot(slot_name) from pg_replication_slots where database = current_database()")
+			d.exec(endStream, "select pg_drop_replication_slot(slot_name)"+ownSlot)
 		} else {
 			must(t, os.Remove(p.inboxes("*/state.json")[0]))
 		}

@@ -24,6 +24,10 @@ type drain struct {
 	altered []*database.Table
 	// routes has, for each leaf, the tables that it is part of.
 	routes map[uint32][]*route
+	// relations is the stream's.
+	relations map[uint32]*pglogrepl.RelationMessage
+	// at is the place of the last commit.
+	at string
 
 	transaction uint32
 	reset       []*database.Table // in this transaction
@@ -36,29 +40,59 @@ func (l *changeLog) Drain(ctx context.Context, after database.Position, tables [
 	if err != nil {
 		return err
 	}
-	sender, err := l.sender(ctx)
+	// A stream is kept only from the second drain of the same tables on. One that has decoded a transaction
+	// from before a table was published may take it for unpublished ever after, unless the server is a recent one.
+	versions := versionsOf(tables)
+	steady := l.conn.drained == progress{after, versions} && l.conn.Idle()
+	l.conn.drained = progress{}
+	s, started, err := l.resume(ctx, steady)
 	if err != nil {
 		return err
 	}
-	defer sender.Close()
-	if _, usable, err := sender.confirmed(ctx, l.slot, at.end); !usable {
-		return cmp.Or(err, database.Transient(fmt.Errorf("replication slot %s no longer has the log from %s on", l.slot, at.end)))
+	keep := false
+	defer func() {
+		if keep {
+			l.conn.kept.Put(s, s.options.Timeout)
+		} else {
+			s.Close()
+		}
+	}()
+	d := &drain{conn: l.conn, sink: sink, routes: map[uint32][]*route{}, relations: s.relations}
+	asked := l.conn.session
+	if !l.conn.Idle() {
+		asked = s.session
 	}
-	d := &drain{conn: l.conn, sink: sink, routes: map[uint32][]*route{}}
-	if d.until, err = sender.mark(ctx); err != nil {
+	if err = d.begin(ctx, asked, l.slot, at, tables); err == nil && !started {
+		err = l.startStream(ctx, s.session, at.end)
+	}
+	if err == nil {
+		err = read(ctx, s.session, func(message []byte) (bool, error) { return d.take(ctx, message) })
+	}
+	if err == nil && !l.unsettled && len(d.altered) == 0 {
+		l.conn.drained, keep = progress{database.Position{Server: after.Server, At: d.at}, versions}, steady
+	}
+	return err
+}
+
+// begin commits the marker, and finds how the tables then are. The session must have no transaction.
+func (d *drain) begin(ctx context.Context, s *session, slot string, at place, tables []*database.Table) (err error) {
+	if _, usable, err := s.confirmed(ctx, slot, at.end); !usable {
+		return cmp.Or(err, database.Transient(fmt.Errorf("replication slot %s no longer has the log from %s on", slot, at.end)))
+	}
+	if d.until, err = s.mark(ctx); err != nil {
 		return err
 	}
-	if d.visible, err = sender.visible(ctx); err != nil {
+	if d.visible, err = s.visible(ctx); err != nil {
 		return err
 	}
-	relations, err := sender.current(ctx, tables)
+	relations, err := s.current(ctx, tables)
 	if err != nil {
 		return err
 	}
 	for _, table := range tables {
 		d.follow(table, relations[table])
 	}
-	return l.stream(ctx, sender, at.end, func(message []byte) (bool, error) { return d.take(ctx, message) })
+	return nil
 }
 
 // follow makes the routes to a table, from its relation as it now is, or nil if it is gone.
@@ -74,6 +108,9 @@ func (d *drain) follow(table *database.Table, r *relation) {
 		to := &route{table: table}
 		if !altered {
 			to.columns, to.inherits = r.Columns, r.Kind == "r" && l.OID != r.OID
+		}
+		if message := d.relations[l.OID]; message != nil {
+			to.learn(message)
 		}
 		d.routes[l.OID] = append(d.routes[l.OID], to)
 	}
@@ -110,6 +147,7 @@ func (d *drain) takeRelation(body []byte) error {
 	if err := message.Decode(body); err != nil {
 		return err
 	}
+	d.relations[message.RelationID] = &message
 	for _, to := range d.routes[message.RelationID] {
 		to.learn(&message)
 	}
@@ -176,5 +214,6 @@ func (d *drain) takeCommit(ctx context.Context, body []byte) (last bool, _ error
 			}
 		}
 	}
-	return last, d.sink.Commit(database.Commit{At: placeOf(&commit).String(), ID: uint64(d.transaction)})
+	d.at = placeOf(&commit).String()
+	return last, d.sink.Commit(database.Commit{At: d.at, ID: uint64(d.transaction)})
 }

@@ -15,8 +15,6 @@ import (
 type changeLog struct {
 	conn *conn
 	slot string
-	// system names the server and the database.
-	system string
 	// spare is a replication connection that has not streamed yet, if there is one.
 	spare *session
 	// unsettled says that writers may have changes to followed tables which the log does not carry.
@@ -32,10 +30,13 @@ func (c *conn) Log(ctx context.Context) (database.Log, error) {
 	if faults := s.faults(c.user, c.options.Name); len(faults) > 0 {
 		return nil, faultError{faults[0]}
 	}
+	l := &changeLog{conn: c, slot: s.slot(c.options.Name)}
+	if c.system != "" {
+		return l, nil
+	}
 	if err := c.exec(ctx, c.logSettings()); err != nil {
 		return nil, err
 	}
-	l := &changeLog{conn: c, slot: s.slot(c.options.Name)}
 	if l.spare, err = l.sender(ctx); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (c *conn) Log(ctx context.Context) (database.Log, error) {
 	if err != nil {
 		return nil, errors.Join(classify(err), l.Close())
 	}
-	l.system = system.SystemID + "/" + number(s.DatabaseOID)
+	c.system, c.prepared = system.SystemID+"/"+number(s.DatabaseOID), map[string]string{}
 	return l, nil
 }
 
@@ -56,6 +57,7 @@ func (s *session) logSettings() string {
 
 // sender gives a replication connection, which the caller closes. Each can stream only once.
 func (l *changeLog) sender(ctx context.Context) (*session, error) {
+	l.conn.kept.Clear() // a slot has one reader
 	if spare := l.spare; spare != nil {
 		l.spare = nil
 		return spare, nil
@@ -86,7 +88,7 @@ func (l *changeLog) Close() error {
 // lacks the changes that were made while that was missing, or set to leave some out.
 func (l *changeLog) origin(ctx context.Context) (string, error) {
 	version, err := l.conn.value(ctx, "select oid || '.' || xmin from pg_publication where pubname = "+literal(l.conn.options.Name))
-	return l.system + "/" + version, err
+	return l.conn.system + "/" + version, err
 }
 
 // slotAt finds whether the slot can stream from a position, and how far it was acknowledged.
@@ -104,7 +106,7 @@ func (l *changeLog) slotAt(ctx context.Context, position database.Position) (at 
 
 func (l *changeLog) Holds(ctx context.Context, position database.Position) (bool, error) {
 	at, confirmed, usable, err := l.slotAt(ctx, position)
-	if !usable || confirmed == at.end {
+	if !usable || confirmed == at.end || position == l.conn.drained.position {
 		return usable, err
 	}
 	// The slot is behind. Either an acknowledgement was lost, or the server was restored
@@ -159,6 +161,9 @@ const segmentBytes = 16 << 20
 func (l *changeLog) Acknowledge(ctx context.Context, position database.Position) error {
 	at, err := parsePlace(position.At)
 	if err != nil {
+		return err
+	}
+	if done, err := l.confirmKept(ctx, position, at.end); done || err != nil {
 		return err
 	}
 	sender, err := l.sender(ctx)
@@ -218,11 +223,12 @@ func (s *session) freeSlot(ctx context.Context, slot string) error {
 	return err
 }
 
-func (s *session) dropSlot(ctx context.Context, slot string) (dropped bool, _ error) {
-	if err := s.freeSlot(ctx, slot); err != nil {
+func (c *conn) dropSlot(ctx context.Context, slot string) (dropped bool, _ error) {
+	c.kept.Clear()
+	if err := c.freeSlot(ctx, slot); err != nil {
 		return false, err
 	}
-	name, err := s.value(ctx, "select slot_name, pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = "+literal(slot))
+	name, err := c.value(ctx, "select slot_name, pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = "+literal(slot))
 	return name != "", err
 }
 

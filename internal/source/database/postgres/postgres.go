@@ -24,12 +24,17 @@ import (
 // readBufferBytes saves system calls: pgx alone reads 8 KiB at a time.
 const readBufferBytes = 256 << 10
 
-// conn is a database.Conn and a database.Logger.
+// conn is a database.Reusable and a database.Logger.
 type conn struct {
 	*session
 	config *pgconn.Config
 	// zone is the server's own time zone, which a read replaces with UTC.
 	zone string
+	// system names the server and the database, once the log has been asked for.
+	system  string
+	drained progress
+	// kept has the stream of the last drain, which stands where that ended.
+	kept database.Shelf[*stream]
 }
 
 // Connect is the database.Driver for postgres:// URLs.

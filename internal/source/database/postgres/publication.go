@@ -152,7 +152,7 @@ const writersSQL = `with locks as materialized (select * from pg_locks where gra
 
 func (l *changeLog) noteWriters(ctx context.Context) error {
 	writers, err := query[struct{ ID uint32 }](ctx, l.conn.session, fmt.Sprintf(writersSQL, literal(l.conn.options.Name)))
-	l.unsettled, l.writers = true, nil
+	l.unsettled, l.writers, l.conn.drained = true, nil, progress{}
 	for _, writer := range writers {
 		l.writers = append(l.writers, writer.ID)
 	}

@@ -34,6 +34,8 @@ type session struct {
 	options database.Options
 	user    string
 	major   int // of the server's version
+	// prepared names the queries on the catalog, which cost more to plan than to run. It is nil where a pooler may be in the way.
+	prepared map[string]string
 }
 
 func dial(ctx context.Context, config *pgconn.Config, options database.Options) (*session, error) {
@@ -121,13 +123,32 @@ func (s *session) value(ctx context.Context, statements ...string) (string, erro
 
 // query gives the rows of a query on the catalog, with columns matched to fields by name.
 func query[Row any](ctx context.Context, s *session, statement string) ([]Row, error) {
+	statement, err := s.prepare(ctx, "select coalesce(json_agg(found), '[]') from ("+statement+") found")
+	if err != nil {
+		return nil, err
+	}
 	// The planner overrates recursive queries, and would spend a second compiling them.
-	text, err := s.value(ctx, "set local jit = off", "select coalesce(json_agg(found), '[]') from ("+statement+") found")
+	text, err := s.value(ctx, "set local jit = off", statement)
 	if err != nil {
 		return nil, err
 	}
 	var rows []Row
 	return rows, json.Unmarshal([]byte(text), &rows)
+}
+
+// prepare gives a statement that has the same result as a query.
+func (s *session) prepare(ctx context.Context, query string) (string, error) {
+	if s.prepared == nil {
+		return query, nil
+	}
+	if s.prepared[query] == "" {
+		name := "bulkhead_" + strconv.Itoa(len(s.prepared))
+		if err := s.exec(ctx, "prepare "+name+" as "+query); err != nil {
+			return "", err
+		}
+		s.prepared[query] = name
+	}
+	return "execute " + s.prepared[query], nil
 }
 
 // await asks until a condition holds. It reports false if its patience, unless 0, ran out.

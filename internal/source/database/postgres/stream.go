@@ -69,11 +69,8 @@ func streamError(ctx context.Context, err error) error {
 	return database.Transient(cmp.Or(ctx.Err(), classify(err)))
 }
 
-// stream gives each of pgoutput's messages to take, until that is done. It acknowledges nothing.
-func (l *changeLog) stream(ctx context.Context, sender *session, from pglogrepl.LSN, take func([]byte) (done bool, _ error)) error {
-	if err := l.startStream(ctx, sender, from); err != nil {
-		return err
-	}
+// read gives each of pgoutput's messages to take, until that is done. It acknowledges nothing.
+func read(ctx context.Context, sender *session, take func([]byte) (done bool, _ error)) error {
 	// This costs less than having pgx watch the context for each message.
 	defer context.AfterFunc(ctx, func() { sender.pg.Conn().Close() })()
 	for {
@@ -129,7 +126,10 @@ func (l *changeLog) hasCommit(ctx context.Context, at place) (found bool, _ erro
 	if _, err := sender.mark(ctx); err != nil {
 		return false, err
 	}
-	err = l.stream(ctx, sender, at.start, func(message []byte) (bool, error) {
+	if err := l.startStream(ctx, sender, at.start); err != nil {
+		return false, err
+	}
+	err = read(ctx, sender, func(message []byte) (bool, error) {
 		if pglogrepl.MessageType(message[0]) != pglogrepl.MessageTypeCommit {
 			return false, nil
 		}

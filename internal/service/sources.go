@@ -48,7 +48,7 @@ func (s *Service) provider(cat *catalog.Catalog, of *catalog.Source, turn string
 	defer s.providing.Unlock()
 	if old, ok := s.providers[turn]; old.catalog != cat {
 		if ok {
-			_ = old.Close() // it has only temporary files
+			_ = old.Close() // it has only temporary files and idle connections
 		}
 		made := providers.New(cat, of)
 		if !of.HasDatabase() {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,4 +34,23 @@ func SpellDuration(d time.Duration) string {
 		return "off"
 	}
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+var (
+	sizeSpelling = regexp.MustCompile(`^([\d.]+) *([kmgt]i?b)$`)
+	sizeUnits    = map[string]float64{
+		"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	}
+)
+
+// ParseSize reads a number of bytes, with its unit.
+func ParseSize(text string) (int64, bool) {
+	m := sizeSpelling.FindStringSubmatch(strings.ToLower(text))
+	if m == nil {
+		return 0, false
+	}
+	count, ok := ParseNumber(m[1])
+	bytes := count * sizeUnits[m[2]]
+	return int64(bytes), ok && bytes >= 1 && bytes < math.MaxInt64
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/gateway"
 )
 
@@ -15,7 +16,7 @@ type sqlOptions struct {
 	address, certificate, key string
 	plaintext                 bool
 	limits                    gateway.Limits
-	memoryMiB                 int64
+	memory                    string
 }
 
 func (o *sqlOptions) addFlags(command *cobra.Command) {
@@ -27,19 +28,22 @@ func (o *sqlOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&o.plaintext, "allow-plaintext", false, "take clients without TLS, even from other machines")
 	flags.IntVar(&o.limits.Connections, "max-connections", limits.Connections, "the most clients at once")
 	flags.DurationVar(&o.limits.QueryTime, "query-time", limits.QueryTime, "how long a query may run, and a transaction stand idle")
-	flags.Int64Var(&o.memoryMiB, "query-memory", 0, "the working memory of a query, in `MiB` (default 2048, or half of memory_limit if that is less)")
+	flags.StringVar(&o.memory, "query-memory", "", "the working memory of a query, a `SIZE` like 512MiB (default 2GiB, or half of memory_limit if that is less)")
 }
 
 func (o *sqlOptions) gateway(memoryLimit int64) (gateway.Options, error) {
 	options := gateway.Options{Limits: o.limits, Plaintext: o.plaintext || o.certificate == ""}
-	if o.memoryMiB > 0 {
-		options.QueryMemory = min(o.memoryMiB, 1<<40) << 20
+	if o.memory != "" {
+		var ok bool
+		if options.QueryMemory, ok = catalog.ParseSize(o.memory); !ok {
+			return options, usageError("--query-memory is a size with its unit, like 512MiB or 2GB")
+		}
 	} else if memoryLimit > 0 {
 		options.QueryMemory = min(options.QueryMemory, memoryLimit/2)
 	}
 	switch {
-	case o.limits.Connections <= 0 || o.limits.QueryTime <= 0 || o.memoryMiB < 0:
-		return options, usageError("--max-connections, --query-time and --query-memory must be more than 0")
+	case o.limits.Connections <= 0 || o.limits.QueryTime <= 0:
+		return options, usageError("--max-connections and --query-time must be more than 0")
 	case (o.certificate == "") != (o.key == ""):
 		return options, usageError("give both --tls-cert and --tls-key")
 	case o.certificate != "":

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -147,25 +145,14 @@ func (r *reader) count(n *node, least, fallback int) int {
 	return int(count)
 }
 
-var (
-	sizeSpelling = regexp.MustCompile(`^([\d.]+) *([kmgt]i?b)$`)
-	sizeUnits    = map[string]float64{
-		"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
-		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-	}
-)
-
 // size reads a number of bytes.
 func (r *reader) size(n *node) int64 {
 	text, ok := r.text(n)
 	if !ok {
 		return 0
 	}
-	if m := sizeSpelling.FindStringSubmatch(strings.ToLower(text)); m != nil {
-		count, ok := catalog.ParseNumber(m[1])
-		if bytes := count * sizeUnits[m[2]]; ok && bytes >= 1 && bytes < math.MaxInt64 {
-			return int64(bytes)
-		}
+	if bytes, ok := catalog.ParseSize(text); ok {
+		return bytes
 	}
 	r.invalid(n, "write a size with its unit, like 512MB or 2GiB")
 	return 0

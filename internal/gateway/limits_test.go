@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http/httptest"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -131,6 +132,12 @@ func TestLimits(t *testing.T) {
 	hasCode(t, err, "53300")
 
 	c.refuses("select count(distinct i) from range(1000000000000) r(i)", "53200")
+	if runtime.GOOS == "linux" {
+		c.refuses("select quantile_cont(i, 0.5) from range(1000000000) r(i)", "53200") // memory that the engine does not count
+	}
+	if answer := c.ask("select max(repeat('x', 1000000 + i)) from range(2000) r(i)"); !strings.Contains(answer, "at most 256 MiB") {
+		t.Errorf("many large values gave %.80s", answer)
+	}
 	for _, huge := range []string{"repeat('xx', 200000000)", "lpad('x', 300000000, 'y')", "range(40000000)", "generate_series(1, 40000000)"} {
 		c.refuses("select len("+huge+")", "22023")
 	}

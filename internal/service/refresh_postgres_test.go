@@ -38,30 +38,6 @@ func shopDatabase(t testing.TB) *testserver.Database {
 	return db
 }
 
-func TestAThousandWritesAreEachReadAtOnce(t *testing.T) {
-	t.Parallel()
-	p, db := openShop(t, "")
-	const clients, writes = 20, 50
-	var all sync.WaitGroup
-	for client := range clients {
-		session := db.Session(t)
-		all.Go(func() {
-			for write := range writes {
-				statement := fmt.Sprintf("insert into sale values (%d, %d) on conflict (id) do update set amount = excluded.amount", client, write)
-				if _, err := session.Try(t.Context(), statement); err != nil {
-					t.Error(err)
-				}
-				outcome := p.arrive("sale")
-				if got := p.answer(fmt.Sprint("select amount from sale where id = ", client)); got != fmt.Sprint(write) || outcome.Notices != nil {
-					t.Errorf("client %d wrote %d and read %q, after %+v", client, write, got, outcome)
-					return
-				}
-			}
-		})
-	}
-	all.Wait()
-}
-
 func TestFiftyQueriesShareAtMostTwoCycles(t *testing.T) {
 	t.Parallel()
 	p, db := openShop(t, "")

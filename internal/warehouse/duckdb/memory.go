@@ -2,6 +2,8 @@ package duckdb
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -21,16 +23,18 @@ type MemoryWatch struct {
 }
 
 type watched struct {
-	began time.Time
-	base  int64 // the least that was in use since then, or -1
-	stop  context.CancelCauseFunc
+	began     time.Time
+	base      int64 // the least that was in use since then, or -1
+	uncounted int64 // what else the process had when it was first looked at
+	stop      context.CancelCauseFunc
 }
 
 const (
-	memoryPoll = 25 * time.Millisecond
+	memoryPoll      = 25 * time.Millisecond
+	uncountedMargin = 512 << 20
 	// Tables' blocks are a cache, and uncommitted rows are a load's.
-	workingMemory = `SELECT sum(memory_usage_bytes + temporary_storage_bytes)::BIGINT FROM duckdb_memory()
-		WHERE tag IN ('HASH_TABLE', 'ORDER_BY', 'COLUMN_DATA', 'ALLOCATOR', 'WINDOW')`
+	engineMemory = `SELECT sum(memory_usage_bytes)::BIGINT, sum(memory_usage_bytes + temporary_storage_bytes)
+		FILTER (tag IN ('HASH_TABLE', 'ORDER_BY', 'COLUMN_DATA', 'ALLOCATOR', 'WINDOW'))::BIGINT FROM duckdb_memory()`
 )
 
 // NewMemoryWatch makes a watch, which costs nothing while no query runs.
@@ -86,18 +90,25 @@ func (m *MemoryWatch) judge(queries []*watched) {
 		return // the next poll tries again
 	}
 	defer reader.Close()
-	var used int64
-	if reader.QueryRowContext(ctx, workingMemory).Scan(&used) != nil {
+	var counted, used int64
+	if reader.QueryRowContext(ctx, engineMemory).Scan(&counted, &used) != nil {
 		return
 	}
+	// The engine does not count the values that functions build, but the system does.
+	uncounted := max(residentBytes()-counted, 0)
 	var culprit *watched
 	over := false
 	for _, q := range queries {
 		if q.base < 0 || used < q.base {
 			q.base = used
 		}
+		if q.uncounted == 0 {
+			q.uncounted = uncounted
+		}
+		// That figure also moves with all else in the process, so it has a wide margin.
+		grown := max(used-q.base, uncounted-q.uncounted-uncountedMargin)
 		// A query's first growth goes unseen, so one that is near the limit may be the cause for one that is past it.
-		if over = over || used-q.base > m.limit; used-q.base > m.limit/2 && (culprit == nil || q.began.After(culprit.began)) {
+		if over = over || grown > m.limit; grown > m.limit/2 && (culprit == nil || q.began.After(culprit.began)) {
 			culprit = q
 		}
 	}
@@ -107,4 +118,13 @@ func (m *MemoryWatch) judge(queries []*watched) {
 			Hint: "Let it read fewer rows, or start serve with a higher --query-memory.",
 		})
 	}
+}
+
+// residentBytes is the process's size in memory, or 0 where the system does not tell.
+func residentBytes() int64 {
+	var size, resident int64
+	if text, err := os.ReadFile("/proc/self/statm"); err == nil {
+		_, _ = fmt.Sscan(string(text), &size, &resident)
+	}
+	return resident * int64(os.Getpagesize())
 }

@@ -99,7 +99,8 @@ CREATE MACRO pg_total_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_database_size(id) AS NULL::BIGINT;
 
 -- The engine does not count the memory of a value that a function builds, so those that are told a size are bounded here.
-CREATE MACRO bounded$(argument, bytes) AS CASE WHEN bytes > 268435456 THEN error('a value may take at most 256 MiB') ELSE argument END;
+CREATE MACRO bounded$(argument, bytes) AS
+    CASE WHEN bulkhead_total(bytes) > 268435456 THEN error('the values that are built at one time may take at most 256 MiB') ELSE argument END;
 CREATE MACRO repeat(value, n) AS system.main.repeat(value, bounded$(n, n::DOUBLE * strlen(value::TEXT)));
 CREATE MACRO lpad(value, n, filler) AS system.main.lpad(value, bounded$(n, n::DOUBLE), filler);
 CREATE MACRO rpad(value, n, filler) AS system.main.rpad(value, bounded$(n, n::DOUBLE), filler);

@@ -36,7 +36,11 @@ func tpcdsChart(scale float64, trials []trial) string {
 		text(x+6, y+18, "", fmt.Sprintf("%.1f s", t.total()))
 		width := barWidth * float64(t.missed) / float64(most)
 		bar(missedLeft, y, width, 26, "#999")
-		text(missedLeft+width+6, y+18, "", fmt.Sprintf("%.2g million", float64(t.missed)/1e6))
+		missed := "none"
+		if t.missed > 0 {
+			missed = fmt.Sprintf("%.2g million", float64(t.missed)/1e6)
+		}
+		text(missedLeft+width+6, y+18, "", missed)
 	}
 	for j, c := range channels {
 		bar(timeLeft+float64(j)*90, 190, 12, 12, colours[j])

@@ -174,7 +174,7 @@ type rows struct {
 // next returns the next row that is not empty, using spare for its cells. At the end it has none.
 func (r *rows) next(spare []sheetCell) (sheetRow, error) {
 	row, column, size := sheetRow{cells: spare[:0]}, -1, 0
-	for {
+	for inRow := false; ; {
 		token, err := r.tokens.next()
 		switch {
 		case errors.Is(err, io.EOF) && (r.closed || r.number == 0):
@@ -184,7 +184,11 @@ func (r *rows) next(spare []sheetCell) (sheetRow, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
+			if name := token.Name.Local; !r.closed && (name == "row" && inRow || name == "c" && !inRow) {
+				return row, damaged(errors.New("a cell is outside its row"))
+			}
 			if token.Name.Local == "row" {
+				inRow = true
 				stated, _ := strconv.ParseInt(attribute(token, "r"), 10, 32)
 				r.number, column = max(stated, r.number+1), -1
 			} else if token.Name.Local == "c" && !r.closed {
@@ -201,7 +205,7 @@ func (r *rows) next(spare []sheetCell) (sheetRow, error) {
 			}
 		case xml.EndElement:
 			r.closed = r.closed || token.Name.Local == "sheetData"
-			if token.Name.Local == "row" && len(row.cells) > 0 {
+			if inRow = inRow && token.Name.Local != "row"; token.Name.Local == "row" && len(row.cells) > 0 {
 				row.number = r.number
 				return row, nil
 			}

@@ -3,19 +3,18 @@ package staging
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"os"
+	"io"
 	"sync"
+
+	textrows "github.com/bulkhead/bulkhead/internal/source/database/spool"
 )
 
 // spool is a temporary file for the cells that sources did not spell plainly.
 // Which rows are errors is known only after judging; theirs are then stored,
 // and the rest are dropped. The file has no name, so a crash leaves nothing.
 type spool struct {
-	folder string
-	mu     sync.Mutex
-	file   *os.File
-	size   int64
+	mu   sync.Mutex
+	file *textrows.File
 }
 
 // extent is one write to the spool.
@@ -24,33 +23,20 @@ type extent struct{ offset, size int64 }
 func (s *spool) write(data []byte) (extent, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil {
-		file, err := os.CreateTemp(s.folder, ".bulkhead-spool-")
-		if err != nil {
-			return extent{}, fmt.Errorf("make a temporary file: %w", err)
-		}
-		s.file = file
-		if err := os.Remove(file.Name()); err != nil {
-			return extent{}, err
-		}
-	}
-	e := extent{s.size, int64(len(data))}
-	s.size += e.size
+	e := extent{s.file.Size(), int64(len(data))}
 	_, err := s.file.Write(data)
 	return e, err
 }
 
 func (s *spool) read(e extent) ([]byte, error) {
+	s.mu.Lock()
+	rest, err := s.file.Since(e.offset)
+	s.mu.Unlock()
 	data := make([]byte, e.size)
-	_, err := s.file.ReadAt(data, e.offset)
-	return data, err
-}
-
-func (s *spool) close() error {
-	if s.file == nil {
-		return nil
+	if err == nil {
+		_, err = io.ReadFull(rest, data)
 	}
-	return s.file.Close()
+	return data, err
 }
 
 // appendField appends text after its length.

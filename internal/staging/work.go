@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/lineage"
 	"github.com/bulkhead/bulkhead/internal/report"
+	textrows "github.com/bulkhead/bulkhead/internal/source/database/spool"
 )
 
 // WorkOptions say how to run a cycle.
@@ -87,7 +88,7 @@ func (s *Store) Begin(ctx context.Context, cat *catalog.Catalog, o WorkOptions) 
 	}
 	w := &Work{
 		session: se, options: o, catalog: cat, labels: s.labels, named: map[string]*table{},
-		spool: &spool{folder: s.scratchFolder()},
+		spool: &spool{file: textrows.Temporary(s.scratchFolder())},
 	}
 	if left := s.left; left != nil {
 		w.state, w.times, s.left = left.state, left.times, nil
@@ -212,7 +213,7 @@ func (w *Work) Commit(outcome report.Cycle) error {
 }
 
 // Close ends the cycle.
-func (w *Work) Close() error { return errors.Join(w.spool.close(), w.close()) }
+func (w *Work) Close() error { return errors.Join(w.spool.file.Close(), w.close()) }
 
 // change runs a statement that touches the rows that it changes.
 func (w *Work) change(t *table, name string, v vars) int64 {
